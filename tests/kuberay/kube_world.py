@@ -170,6 +170,15 @@ class KubeWorld:
             services, platforms=[Watched(platform, self, site=site)], clock=self.clock
         )
 
+    def once_before(self, wanted, meddle):
+        def on_write(name, write):
+            if name == wanted:
+                self.on_write = lambda name, write: write()
+                meddle()
+            return write()
+
+        self.on_write = on_write
+
     def deliver(self, event):
         return delivery.deliver(self.services, [], json.dumps(event).encode(), delivery.reconcile)[
             1

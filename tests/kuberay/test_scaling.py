@@ -1,22 +1,11 @@
 import pytest
 
 from rayflex.adapters.kuberay import api
-from rayflex.adapters.kuberay.api import KubernetesError, path
-from rayflex.sandbox import cloud_events
+from rayflex.adapters.kuberay.api import KubernetesError
 from tests.world import Crash
 
 pytestmark = pytest.mark.slow
 PATCH = "PATCH /rayclusters/demo"
-
-
-def once_before(kube, wanted, meddle):
-    def on_write(name, write):
-        if name == wanted:
-            kube.on_write = lambda name, write: write()
-            meddle()
-        return write()
-
-    kube.on_write = on_write
 
 
 def one_busy_one_idle(kube, **group):
@@ -91,7 +80,7 @@ def test_a_crash_between_the_drain_and_the_patch_costs_no_busy_pod(kube):
         raise Crash
 
     busy, _ = one_busy_one_idle(kube)
-    once_before(kube, PATCH, crash)
+    kube.once_before(PATCH, crash)
     with pytest.raises(Crash):
         kube.step(seconds=70)
     kube.step(4, seconds=70)
@@ -103,8 +92,7 @@ def test_a_spec_that_changed_since_it_was_read_is_not_patched(kube):
     kube.create("manage")
     kube.step()
     kube.ray.want(2)
-    once_before(
-        kube,
+    kube.once_before(
         PATCH,
         lambda: kube.edit(("/spec/workerGroupSpecs/0", kube.group("first", maxReplicas=0))),
     )
@@ -197,122 +185,6 @@ def test_manage_acts_as_assist_while_ray_owns_the_count(kube, spec):
 
     assert PATCH not in kube.writes and kube.status().mode == "assist"
     assert "Misconfigured" in kube.alarms()
-
-
-@pytest.mark.parametrize(("mode", "drains"), [("observe", False), ("assist", True)])
-@pytest.mark.parametrize("how", ["terminating", "marked", "node going"])
-def test_a_pod_that_is_about_to_be_disrupted_is_drained(kube, how, mode, drains):
-    kube.add_node(pool="spot")
-    kube.create(mode, kube.group(replicas=1, pool="spot"))
-    kube.step()
-    kube.ray.want(1)
-    kube.step()
-    (name,) = kube.workers
-    if how == "terminating":
-        kube.operator.delete(name)
-    elif how == "marked":
-        kube.kubelet.patch(
-            {"metadata": {"name": name}},
-            {"conditions": [{"type": "DisruptionTarget", "status": "True"}]},
-        )
-    else:
-        taint = {"key": "cloud.google.com/impending-node-termination", "effect": "NoSchedule"}
-        kube.api.call(
-            "PATCH",
-            path("nodes", name=kube.nodes[1].name),
-            {"spec": {"taints": [taint]}},
-            kind="merge-patch+json",
-        )
-    kube.round()
-
-    assert kube.pods.raylet(name).draining is drains and not kube.pods.raylet(name).death
-
-
-@pytest.fixture
-def on_spot(kube):
-    """A busy worker alone on a node that has just gone silent."""
-    vm = kube.add_node(pool="spot")
-    kube.create("assist", kube.group(replicas=1, pool="spot"))
-    kube.step()
-    kube.ray.want(1)
-    kube.step()
-    kube.writes.clear()
-    kube.kubelet.silent.add(vm.name)
-    return vm, *kube.workers
-
-
-def preempted(kube, vm):
-    assert (
-        kube.deliver(cloud_events.log_entry(vm, "compute.instances.preempted", kube.clock())) == 204
-    )
-
-
-@pytest.mark.parametrize("fate", ["stopped", "deleted", "made again", "node deleted too"])
-def test_a_pod_whose_vm_is_gone_is_unregistered_and_deleted_at_once(kube, on_spot, fate):
-    vm, name = on_spot
-    kube.ray.halt(kube.pods.by_name[name], silently=True)
-    kube.cloud.preempt(vm, delete=fate != "stopped")
-    kube.cloud.advance()
-    if fate == "made again":
-        kube.cloud.create(vm.project, vm.zone, vm.name, vm.properties)
-        kube.cloud.advance()
-        kube.cloud.find(vm.project, vm.zone, vm.name).started = kube.clock() + 5
-    if fate == "node deleted too":
-        kube.api.call("DELETE", path("nodes", name=vm.name))
-        kube.round()
-    else:
-        preempted(kube, vm)
-
-    assert kube.pods.raylet(name).death == "Rayflex: its VM is gone"
-    assert not kube.workers
-
-
-@pytest.mark.parametrize("compute", ["says that it runs", "cannot be read"])
-def test_a_silent_node_or_a_false_event_alone_removes_nothing(kube, on_spot, compute):
-    vm, name = on_spot
-    if compute == "cannot be read":
-        kube.compute.close()
-    status = {"status": {"conditions": [{"type": "Ready", "status": "Unknown"}]}}
-    kube.api.call("PATCH", path("nodes", "", vm.name, "status"), status, kind="merge-patch+json")
-    preempted(kube, vm)
-    kube.operator.delete(name)
-    kube.step(2, seconds=100)
-
-    assert kube.workers == [name] and not kube.pods.raylet(name).death
-    assert vm.name in kube.alarms()["NodeLost"]
-
-
-def test_a_stopping_vms_node_is_unregistered_in_time_and_its_pod_deleted_only_after(kube, on_spot):
-    vm, name = on_spot
-    kube.ray.halt(kube.pods.by_name[name], silently=True)
-    vm.status = "STOPPING"
-    preempted(kube, vm)
-    assert not kube.pods.raylet(name).death
-    kube.step(seconds=31)
-    assert kube.pods.raylet(name).death.startswith("Rayflex") and kube.workers == [name]
-    vm.status = "TERMINATED"
-    kube.round()
-
-    assert not kube.workers
-
-
-def test_the_forced_delete_does_not_take_a_new_pod_of_the_same_name(kube, on_spot):
-    vm, name = on_spot
-
-    def made_again():
-        at = path("pods", kube.namespace, name)
-        old = kube.api.call("DELETE", at, {"gracePeriodSeconds": 0})
-        kube.api.call(
-            "POST", path("pods", kube.namespace), {"metadata": {"name": name}, "spec": old["spec"]}
-        )
-
-    kube.ray.halt(kube.pods.by_name[name], silently=True)
-    vm.status = "TERMINATED"
-    once_before(kube, f"DELETE /pods/{name}", made_again)
-    preempted(kube, vm)
-
-    assert f"DELETE /pods/{name}" in kube.writes
-    assert kube.api.get(path("pods", kube.namespace, name))
 
 
 @pytest.mark.parametrize("status", [403, 410, 0], ids=["forbidden", "expired token", "timeout"])
