@@ -14,6 +14,7 @@ from unittest import mock
 
 import msgspec
 import pytest
+from msgspec.structs import replace
 
 from rayflex.decoding.events import decode
 from rayflex.decoding.kuberay.disruptions import TERMINATION_TAINT
@@ -172,6 +173,8 @@ def test_the_upload_alone_serves_all_six_functions_without_ray(made, copy_of_our
 
 def test_alerts_come_from_the_lines_that_rounds_really_log(made, world, capsys):
     world.up()
+    enrolled = world.store.enrolment(KEY)
+    world.store.enroll(replace(enrolled, cluster=replace(enrolled.cluster, owner="RayJob train")))
     world.cloud.preempt(world.head)
     world.run(420)
     with mock.patch.object(world.store, "acquire", side_effect=Unavailable("denied")):
@@ -187,8 +190,7 @@ def test_alerts_come_from_the_lines_that_rounds_really_log(made, world, capsys):
         entry = [line for line in lines if matches(metric["filter"], line)][-1]
         for extractor in (metric["label_extractors"] or {}).values():
             field = extractor.removeprefix("EXTRACT(")[:-1]
-            value = reduce(getitem, field.split("."), entry)
-            assert isinstance(value, str) or field.endswith(".owner")  # a VM cluster has none
+            assert isinstance(reduce(getitem, field.split("."), entry), str), field
     text = policies["cluster"]["documentation"][0]["content"]
     assert all(
         f"${{metric.label.{label}}}" in text for label in metrics["alert"]["label_extractors"]
