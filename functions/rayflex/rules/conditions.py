@@ -185,13 +185,13 @@ def _unwatched(view: View, sizing: Sizing) -> Verdict | None:
 
 def _autoscaler(view: View, sizing: Sizing | None, found: Diagnosis) -> Verdict | None:
     """None if it cannot be told."""
-    if view.snapshot.pause and view.cluster.mode is Mode.MANAGE and not view.cluster.scales_itself:
+    if view.is_held_by_pause:
         return Verdict(Status.FALSE, Cause.PAUSED, "Rayflex is paused, so nothing scales.")
     if sizing is None:
         return None
     if found.scaling:
         return _because(found.scaling[0])
-    if view.mode is not Mode.MANAGE and not view.cluster.scales_itself:
+    if not view.is_scaled:
         return Verdict(Status.TRUE, "FixedSize", "Nothing scales this cluster.")
     message = f"{'Rayflex' if view.mode is Mode.MANAGE else 'Ray'} scales this cluster"
     return _unwatched(view, sizing) or Verdict(

@@ -102,14 +102,17 @@ def stalled_autoscaler(view: View, sizing: Sizing, proposed: Sequence[Action]) -
     yield Finding(Cause.AUTOSCALER_STALLED, severity, view.cluster.name, message, remedy, since)
 
 
+def _why_unscaled(view: View) -> str:
+    return "Rayflex is paused" if view.is_held_by_pause else "nothing scales this cluster"
+
+
 def _unscaled(view: View, sizing: Sizing) -> Iterator[Finding]:
-    if view.mode is not Mode.MANAGE and not view.cluster.scales_itself and sizing.launch:
-        groups = wording.some(sizing.launch)
-        cause, why = Cause.LIMIT_REACHED, "nothing scales this cluster"
+    if sizing.launch and not view.is_scaled:
+        groups, cause = wording.some(sizing.launch), Cause.LIMIT_REACHED
         remedy = "None, if its size is meant to be fixed. Otherwise add workers, or use manage."
-        if view.snapshot.pause and view.cluster.mode is Mode.MANAGE:
-            cause, why, remedy = Cause.PAUSED, "Rayflex is paused", "End the pause."
-        message = f"Work waits for more workers of {groups}, and {why}."
+        if view.is_held_by_pause:
+            cause, remedy = Cause.PAUSED, "End the pause."
+        message = f"Work waits for more workers of {groups}, and {_why_unscaled(view)}."
         yield Finding(cause, Severity.INFO, groups, message, remedy)
 
 
@@ -176,10 +179,7 @@ def waiting_work(view: View, sizing: Sizing | None) -> Iterator[Waiting]:
 
     unmet = [each for each in sizing.unmet if not each.of_floor] if sizing else []
     all_work: Sequence[Request | Gang] = (*view.gcs.gangs, *view.gcs.demand) if view.gcs else ()
+    otherwise = "room is there, or on its way" if view.is_scaled else _why_unscaled(view)
     for work in all_work[:MOST_LISTED]:
         why = next((each.why for each in unmet if identity(each.work) == identity(work)), None)
-        is_scaled = view.mode is Mode.MANAGE or view.cluster.scales_itself
-        yield Waiting(
-            work,
-            why or ("room is there, or on its way" if is_scaled else "nothing scales this cluster"),
-        )
+        yield Waiting(work, why or otherwise)

@@ -53,6 +53,16 @@ class View:
         return not self.ledger.conditions
 
     @property
+    def is_scaled(self) -> bool:
+        """By Rayflex or by Ray."""
+        return self.mode is Mode.MANAGE or self.cluster.scales_itself
+
+    @property
+    def is_held_by_pause(self) -> bool:
+        """Rayflex was told to scale it and is paused, and Ray does not scale it either."""
+        return bool(self.snapshot.pause) and self.cluster.mode is Mode.MANAGE and not self.is_scaled
+
+    @property
     def inventory(self) -> Inventory | None:
         return self.snapshot.inventory if isinstance(self.snapshot.inventory, Inventory) else None
 
