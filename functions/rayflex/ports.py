@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from rayflex.model.cluster import Cluster
-from rayflex.model.control import Released, Step
+from rayflex.model.control import Handover, Released
 from rayflex.model.enrolment import Enrolment
 from rayflex.model.errors import Unavailable
 from rayflex.model.gcs import GcsState, NodeId
@@ -154,7 +154,7 @@ class Site(Protocol):
     def gcs(self, address: str) -> AbstractContextManager[Gcs]:
         """Raises Unavailable if its credentials cannot be read."""
 
-    def handover(self, *, back: bool) -> list[Step]: ...
+    def handover(self, *, back: bool) -> Handover: ...
 
     def release(self, ledger: Ledger, now: float) -> Released:
         """Takes Rayflex's marks off the cluster."""

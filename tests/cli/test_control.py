@@ -1,6 +1,8 @@
 """On VMs. `tests/kuberay/test_living.py` has the other platform."""
 
+import json
 import random
+import shlex
 
 import pytest
 
@@ -9,7 +11,7 @@ from rayflex.model.cluster import Mode
 from rayflex.model.ledger import Ledger
 from rayflex.model.status import Cause, Unknown
 from rayflex.sandbox.sandbox import create_head
-from tests.files import RAY_SCALES, launcher_file
+from tests.files import RAY_SCALES, launcher, launcher_file
 from tests.world import KEY
 
 
@@ -44,6 +46,7 @@ def test_a_pause_in_a_storm_stops_every_action_and_resuming_converges(rayflex, w
     assert not world.cluster_writes and world.condition("WorkersReady").startswith("False")
     assert "Paused, for 5 min" in (shown := rayflex("status").out) and "incident 7" in shown
     assert "paused)" in shown and world.condition("DemandMet") == "False/Paused"
+    assert {waiting.why for waiting in world.status().waiting} == {"Rayflex is paused"}
     assert rayflex("resume", whom).code == 0
     world.run(900)
     assert world.ray.running == len(world.workers) == world.most_workers == 10
@@ -71,6 +74,42 @@ def test_the_steps_of_a_handover_keep_the_enrolments_options(rayflex, world):
     steps = rayflex("handover", "demo", "--back", "--json").json["steps"]
 
     assert steps[0]["command"].endswith("--mode observe --price=cpu=1 --set=spend_cap=5")
+
+
+def test_the_steps_name_the_file_and_the_project_that_were_enrolled(rayflex, world, tmp_path):
+    world.up(enroll=False)
+    document, file = launcher(**RAY_SCALES), tmp_path / "my cluster.yaml"
+    project = document["provider"].pop("project_id")
+    file.write_text(json.dumps(document))
+    assert rayflex("enroll", file, "--project", project).code == 0
+    *_, ray_up, again = rayflex("handover", "demo", "--json").json["steps"]
+
+    assert shlex.split(ray_up["command"]) == ["ray", "up", str(file)]
+    assert rayflex(*shlex.split(again["command"])[1:], "--json").json["mode"] == "manage"
+
+
+@pytest.mark.parametrize(
+    ("trouble", "words"),
+    [
+        (lambda world: setattr(world.ray, "has_monitor", True), "Restart Ray on the head"),
+        (lambda world: setattr(world.ray, "version", (2, 7, 2)), "Upgrade to Ray 2.8"),
+        (lambda world: world.head.labels.update({"ray-runtime-config": "b"}), "Enroll that file"),
+        (lambda world: world.pause(), "rayflex resume"),
+    ],
+    ids=["monitor", "old Ray", "another file", "pause"],
+)
+@pytest.mark.parametrize("mode", [Mode.OBSERVE, Mode.MANAGE])
+def test_a_handover_starts_with_whatever_would_keep_rayflex_from_scaling(
+    rayflex, world, trouble, words, mode
+):
+    world.up(enroll=False)
+    world.head.labels["ray-runtime-config"] = "a"
+    world.enroll(mode=mode)
+    trouble(world)
+    world.run(70)
+    first, *rest = rayflex("handover", "demo", "--json").json["steps"]
+
+    assert words in first["what"] and bool(rest) == (mode is Mode.OBSERVE)
 
 
 @pytest.mark.parametrize("command", ["release", "unenroll"])

@@ -93,6 +93,15 @@ def test_from_observe_to_manage_and_released_without_a_trace(kube, routed):
     assert kube.stated("HeadReady")
 
 
+def test_a_handover_is_refused_where_the_spec_cannot_be_read(kube):
+    kube.create("manage")
+    assert "already" in rayflex(kube, "handover", "demo")
+    kube.edit(("/spec/workerGroupSpecs/0/rayStartParams", {"num-cpus": "many"}))
+
+    with pytest.raises(AssertionError, match="cannot be read"):
+        rayflex(kube, "handover", "demo")
+
+
 def test_a_new_cluster_of_a_released_ones_name_is_served(kube):
     kube.create("observe")
     kube.step(2)

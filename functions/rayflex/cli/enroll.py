@@ -79,6 +79,7 @@ def enroll(
         serve_port,
         pools or (),
         pairs(prices or (), "--price"),
+        project,
     )
     if installation.stand_in:
         launcher, choices = as_started(installation.home, launcher, choices)

@@ -46,10 +46,12 @@ class Choices:
     serve_port: int = SERVE_PORT
     pools: Sequence[str] = ()
     prices: Mapping[str, str] = field(default_factory=dict)
+    project: str = ""
 
     def flags(self) -> Iterator[str]:
         """As `rayflex enroll` takes them, less the mode."""
         given = (
+            ("--project", self.project),
             ("--token-secret", self.token_secret),
             ("--worker-account", self.worker_account),
             ("--redis-secret", self.redis_secret),
@@ -142,6 +144,7 @@ def enrolment(
         serve_port=choices.serve_port,
         dashboard_port=head.number("--dashboard-port") or DASHBOARD_PORT,
         options=tuple(choices.flags()),
+        file="" if path == "-" else path,
     )
 
 

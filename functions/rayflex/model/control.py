@@ -21,6 +21,14 @@ class Step(Struct, frozen=True):
     command: str = ""
 
 
+class Handover(Struct, frozen=True):
+    """A platform's parts of a handover, in one direction."""
+
+    grant: Step
+    changes: tuple[Step, ...]  # to the cluster's definition and to Ray; none if all are made
+    set_mode: Step
+
+
 class Released(Struct, frozen=True):
     done: tuple[str, ...]
     remains: tuple[str, ...]

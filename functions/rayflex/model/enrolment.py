@@ -57,6 +57,7 @@ class Enrolment(Struct, frozen=True):
     serve_port: int = SERVE_PORT
     dashboard_port: int = DASHBOARD_PORT
     options: tuple[str, ...] = ()  # of the command that enrolled it, less the mode
+    file: str = ""  # as that command named it, unless it came through a pipe
 
     @property
     def zones(self) -> set[str]:

@@ -1,6 +1,7 @@
 """What each mode may do, and when `manage` must stand back."""
 
-from rayflex.model.cluster import Mode
+from rayflex.model.cluster import Cluster, Mode
+from rayflex.model.control import Pause
 from rayflex.model.ledger import Ledger
 from rayflex.model.machines import Inventory, Phase
 from rayflex.model.plan import (
@@ -13,30 +14,40 @@ from rayflex.model.plan import (
     Unregister,
     WriteConditions,
 )
-from rayflex.model.status import Cause, Finding, Severity
+from rayflex.model.status import Cause, Finding, Severity, Unknown
 from rayflex.rules.ray_versions import DRAIN_FROM, is_before, missing_features
 from rayflex.rules.reverts import reverted_counts
 
 
 def mode_in_force(snapshot: Snapshot, ledger: Ledger) -> tuple[Mode, list[Finding]]:
     """With anything in its way, `manage` acts as `assist`, and says why."""
-    cluster, inventory = snapshot.cluster, snapshot.inventory
-    if pause := snapshot.pause:
-        message = f"Paused by {pause.by}, so Rayflex takes no action: {pause.why}"
-        remedy = (
-            f"When it may act again: rayflex resume {cluster.key} (or --all, after pause --all)"
-        )
-        paused = Finding(Cause.PAUSED, Severity.INFO, cluster.name, message, remedy, pause.since)
-        return Mode.OBSERVE, [paused]
+    cluster = snapshot.cluster
+    if snapshot.pause:
+        return Mode.OBSERVE, [paused(cluster, snapshot.pause)]
     missing = list(missing_features(ledger, cluster.mode))
     if cluster.mode is not Mode.MANAGE:
         return cluster.mode, missing
-    obstacles = [*cluster.obstacles, *reverted_counts(cluster, ledger)]
+    obstacles = [*cluster.obstacles, *seen_obstacles(cluster, ledger, snapshot.inventory)]
+    is_refused = bool(obstacles) or is_before(ledger, DRAIN_FROM)
+    return (Mode.ASSIST if is_refused else Mode.MANAGE), [*obstacles, *missing]
+
+
+def paused(cluster: Cluster, pause: Pause) -> Finding:
+    message = f"Paused by {pause.by}, so Rayflex takes no action: {pause.why}"
+    remedy = f"When it may act again: rayflex resume {cluster.key} (or --all, after pause --all)"
+    return Finding(Cause.PAUSED, Severity.INFO, cluster.name, message, remedy, pause.since)
+
+
+def seen_obstacles(
+    cluster: Cluster, ledger: Ledger, inventory: Inventory | Unknown
+) -> list[Finding]:
+    """What is in the way of `manage`, and is not in the cluster's definition."""
+    obstacles = list(reverted_counts(cluster, ledger))
 
     def obstacle(message: str, remedy: str) -> None:
         obstacles.append(Finding(Cause.MISCONFIGURED, Severity.ERROR, "head", message, remedy))
 
-    if ledger.has_monitor and not obstacles:
+    if ledger.has_monitor and not (cluster.obstacles or obstacles):
         obstacle(
             "Ray's own autoscaler has been started on the head, so Rayflex does not scale.",
             "Restart Ray on the head with --no-monitor"
@@ -48,8 +59,7 @@ def mode_in_force(snapshot: Snapshot, ledger: Ledger) -> tuple[Mode, list[Findin
             "`ray up` has applied another file than the one enrolled, so Rayflex does not scale.",
             "Enroll that file, with the options that you gave before.",
         )
-    is_refused = bool(obstacles) or is_before(ledger, DRAIN_FROM)
-    return (Mode.ASSIST if is_refused else Mode.MANAGE), [*obstacles, *missing]
+    return obstacles
 
 
 def least_mode(action: Action) -> Mode:

@@ -3,41 +3,34 @@
 import shlex
 from collections.abc import Sequence
 
-from rayflex.model.cluster import Cluster, Mode
-from rayflex.model.control import Released, Step
+from rayflex.model.cluster import Cluster
+from rayflex.model.control import Handover, Released, Step
 from rayflex.model.enrolment import Enrolment
 from rayflex.model.machines import Machine
 from rayflex.rules import wording
 
 AUTOSCALER = "--autoscaling-config=~/ray_bootstrap_config.yaml"
-RAY_UP = Step(
+RESTART = (
     "Apply your launcher file. This RESTARTS RAY: running jobs and actors are lost, and the "
-    "workers are cut off and replaced.",
-    "ray up cluster.yaml",
+    "workers are cut off and replaced."
 )
+TO_RAYFLEX = Step("In head_start_ray_commands, remove --autoscaling-config=… and add --no-monitor.")
 TO_RAY = Step(f"In head_start_ray_commands, replace --no-monitor with {AUTOSCALER}")
 GRANT = Step('If Rayflex is deployed, set vm_access = "manage" in its Terraform, and apply it.')
 
 
-def steps(cluster: Cluster, options: Sequence[str], *, back: bool) -> list[Step]:
-    mode = "observe" if back else "manage"
-    enroll = shlex.join(["rayflex", "enroll", "cluster.yaml", "--mode", mode, *options])
+def parts(cluster: Cluster, enrolment: Enrolment, *, back: bool) -> Handover:
+    mode, file = "observe" if back else "manage", enrolment.file or "cluster.yaml"
+    enroll = shlex.join(["rayflex", "enroll", file, "--mode", mode, *enrolment.options])
+    ray_up = Step(RESTART, shlex.join(["ray", "up", file]))
     if back:
-        stop, again = (
-            Step("Stop Rayflex from scaling.", enroll),
-            Step("Enroll the changed file.", enroll),
-        )
-        first = [stop] if cluster.mode is Mode.MANAGE else []
-        return first if cluster.scales_itself else [*first, TO_RAY, RAY_UP, again]
+        again = Step("Enroll the changed file.", enroll)
+        changes = () if cluster.scales_itself else (TO_RAY, ray_up, again)
+        return Handover(GRANT, changes, Step("Stop Rayflex from scaling.", enroll))
     own = [o for o in cluster.obstacles if o.subject == "head_start_ray_commands"]
     others = [Step(f"{o.message} {o.remedy}") for o in cluster.obstacles if o not in own]
-    edit = Step("In head_start_ray_commands, remove --autoscaling-config=… and add --no-monitor.")
-    return [
-        GRANT,
-        *others,
-        *([edit, RAY_UP] if own else []),
-        Step("Enroll your launcher file.", enroll),
-    ]
+    restart = (TO_RAYFLEX, ray_up) if own else ()
+    return Handover(GRANT, (*others, *restart), Step("Enroll your launcher file.", enroll))
 
 
 def left_behind(enrolment: Enrolment, machines: Sequence[Machine], ordered: int) -> list[str]:

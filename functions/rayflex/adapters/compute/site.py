@@ -17,7 +17,7 @@ from rayflex.adapters.serve import serve_setup
 from rayflex.decoding.instances import SET_UP, STATUS_LABEL
 from rayflex.decoding.obstacles import NO_TOKEN
 from rayflex.model.cluster import Cluster
-from rayflex.model.control import Released, Step
+from rayflex.model.control import Handover, Released
 from rayflex.model.enrolment import Enrolment
 from rayflex.model.errors import BadInput, Unavailable
 from rayflex.model.ledger import Intent, Ledger
@@ -96,8 +96,8 @@ class ComputeSite:
     def gcs(self, address: str) -> AbstractContextManager[Gcs]:
         return connect(address, Credentials(self._token(), self._keyring.tls()))
 
-    def handover(self, *, back: bool) -> list[Step]:
-        return handover.steps(self.cluster, self._enrolment.options, back=back)
+    def handover(self, *, back: bool) -> Handover:
+        return handover.parts(self.cluster, self._enrolment, back=back)
 
     def release(self, ledger: Ledger, now: float) -> Released:
         inventory = self.inventory(ledger, (), now)

@@ -5,7 +5,7 @@ import shlex
 
 from rayflex.decoding.kuberay.ray_cluster import MODE, OWNED_SPECS, RayCluster
 from rayflex.decoding.shapes import Json
-from rayflex.model.control import Step
+from rayflex.model.control import Handover, Step
 from rayflex.model.errors import Unavailable
 from rayflex.model.status import Cause
 
@@ -47,7 +47,7 @@ def _to_rayflex(spec: Json) -> list[Json]:
     return edits + [{"op": "remove", "path": path} for path in gone]
 
 
-def steps(context: str, ray: RayCluster, raw: Json, *, back: bool) -> list[Step]:
+def parts(context: str, ray: RayCluster, raw: Json, *, back: bool) -> Handover:
     metadata, owner = ray.metadata, ray.metadata.owner
     kind, name = (owner.kind, owner.name) if owner else ("RayCluster", metadata.name)
     kubectl = f"kubectl --context {shlex.quote(context)} -n {metadata.namespace}"
@@ -67,10 +67,8 @@ def steps(context: str, ray: RayCluster, raw: Json, *, back: bool) -> list[Step]
     if not back and (others := [o for o in ray.cluster.obstacles if o not in own]):
         why = " ".join(f"{o.message} {o.remedy}" for o in others)
         raise Unavailable(f"It cannot be handed over. {why}", Cause.MISCONFIGURED)
-    if back and ray.cluster.scales_itself:
-        return [annotate]
-    if not back and not own:
-        return [GRANT, annotate]
+    if ray.cluster.scales_itself if back else not own:
+        return Handover(GRANT, (), annotate)
 
     edits = (
         [{"op": "add", "path": "/enableInTreeAutoscaling", "value": True}]
@@ -91,4 +89,4 @@ def steps(context: str, ray: RayCluster, raw: Json, *, back: bool) -> list[Step]
         ),
         "RayJob": Step("A running job keeps its cluster as it is. The change is for its next run."),
     }[kind]
-    return [annotate, change, restart] if back else [GRANT, change, restart, annotate]
+    return Handover(GRANT, (change, restart), annotate)

@@ -31,7 +31,7 @@ from rayflex.decoding.kuberay.ray_cluster import UNREADABLE_SPEC, RayCluster
 from rayflex.decoding.kuberay.services import route_service
 from rayflex.decoding.shapes import shaped
 from rayflex.model.cluster import DASHBOARD_PORT, Cluster, Mode
-from rayflex.model.control import Released, Step
+from rayflex.model.control import Handover, Released
 from rayflex.model.errors import BadInput
 from rayflex.model.ledger import Ledger
 from rayflex.model.machines import Inventory, Machine, Phase
@@ -158,11 +158,11 @@ class KubeRaySite:
     def gcs(self, address: str) -> AbstractContextManager[Gcs]:
         return connect(address, self.secrets.credentials(self.ray))
 
-    def handover(self, *, back: bool) -> list[Step]:
+    def handover(self, *, back: bool) -> Handover:
         if self.ray.spec is None:
             raise BadInput(f"The spec of {self.cluster.name} cannot be read. See `rayflex status`.")
         raw = self.api.call("GET", self._path("rayclusters", self.cluster.name))
-        return handover.steps(self.api.context, self.ray, raw, back=back)
+        return handover.parts(self.api.context, self.ray, raw, back=back)
 
     def release(self, ledger: Ledger, now: float) -> Released:
         return release.release(self.api, self.ray, self._pods(), ledger)
