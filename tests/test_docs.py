@@ -3,7 +3,9 @@
 import re
 
 import pytest
+from typer.testing import CliRunner
 
+from rayflex.cli.app import app
 from rayflex.model.signals import EventType
 from rayflex.model.status import Cause, ConditionType
 from rayflex.sandbox.runner import FUNCTIONS
@@ -65,7 +67,10 @@ def test_its_commands_flags_targets_and_links_exist(page):
 
 
 @pytest.mark.parametrize("name", COMMANDS)
-def test_each_commands_help_has_an_example_that_is_valid(name):
-    examples = CALL.findall(COMMANDS[name].help.partition("\n\nExample")[2].replace(": ", "\n", 1))
+def test_each_commands_help_has_an_example_that_is_valid_and_whole_on_its_line(name):
+    example = COMMANDS[name].help.partition("Example: ")[2].strip()
+    calls = CALL.findall(example)
+    shown = CliRunner().invoke(app, [*name.split()[1:], "--help"], terminal_width=78).output
 
-    assert any(e.startswith(name) for e in examples) and not any(map(unknown_in, examples))
+    assert any(call.startswith(name) for call in calls) and not any(map(unknown_in, calls))
+    assert example in shown and "...\n" not in shown.partition("Commands:")[2]

@@ -29,6 +29,7 @@ from rayflex.model.errors import BadInput, Unavailable
 app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
+    rich_markup_mode=None,
     pretty_exceptions_enable=False,  # they print local variables, which may hold secrets
 )
 for command in (

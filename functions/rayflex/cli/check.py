@@ -38,6 +38,7 @@ def redis(
 ) -> None:
     """Say whether Ray's fault tolerance will work with this Redis. It changes nothing there.
 
+    \b
     Example: rayflex check redis rediss://10.0.0.3:6378 --password-env PASS --ca-cert ca.pem
     """
     from rayflex.adapters.redis import Visitor, examine

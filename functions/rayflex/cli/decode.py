@@ -18,6 +18,7 @@ def decode(
 ) -> None:
     """Show the signals in saved events, however they are wrapped.
 
+    \b
     Example: gcloud logging read 'resource.type="gce_instance"' --format json | rayflex decode -
     """
     complain, signals = Complaints(), list[Signal]()

@@ -34,8 +34,9 @@ def doctor(
     wait: Annotated[float, typer.Option(min=0, help="Seconds to give the test event.")] = 120,
     as_json: AsJson = False,
 ) -> None:
-    """Prove that an installation is wired up, and say how to fix what is not.
+    """Prove that an installation is wired up. Each failure comes with its fix.
 
+    \b
     Example: RAYFLEX_PROJECT=my-project RAYFLEX_REGION=us-central1 rayflex doctor
     """
     checks = []

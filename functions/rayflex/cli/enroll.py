@@ -61,6 +61,7 @@ def enroll(
 ) -> None:
     """Take on a VM cluster. Enrolling again replaces the earlier enrolment, options and all.
 
+    \b
     Example: rayflex enroll cluster.yaml --mode assist --token-secret rayflex-ray-token
     """
     from rayflex.adapters.compute.survey import survey

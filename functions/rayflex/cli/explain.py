@@ -31,6 +31,7 @@ def explain(
 ) -> None:
     """Say why a cluster is not ready, from saved output. It needs no cloud and no installation.
 
+    \b
     Example: kubectl get rayclusters,pods,services,events,nodes -o yaml | rayflex explain -
     """
     at, dump, is_whole = moment(now, "--now") if now else time.time(), Dump(), True

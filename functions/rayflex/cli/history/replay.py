@@ -43,8 +43,11 @@ def replay(
     namespaces: Namespaces = None,
     as_json: AsJson = False,
 ) -> None:
-    """Decide a journal's rounds again, offline; or run saved events again, by default as a dry run.
+    """Decide a journal's rounds again, or run saved events again.
 
+    A journal is decided offline. Events are a dry run by default.
+
+    \b
     Example: rayflex history train --jsonl | rayflex replay - --set idle_timeout=600
     """
     complain, policy = Complaints(), pairs(settings or (), "--set")
