@@ -227,6 +227,11 @@ def test_the_page_in_a_browser_with_500_machines(lived, tmp_path, scheme, paper)
         assert tab.evaluate("getComputedStyle(document.body).backgroundColor") == paper
         assert tab.evaluate("document.documentElement.scrollWidth <= innerWidth")
         assert tab.locator(".condition .False").count() and tab.locator("polyline").count() == 2
+        places = tab.locator(".machine a").evaluate_all(
+            "all => all.map(mark => JSON.stringify(mark.getBoundingClientRect()))"
+        )
+        assert len(set(places)) == len(places)
+        tab.locator("a.event[title*=notice]").click()  # which its round's drain does not cover
         tab.locator("a[title^=drain]").click()
         assert "it has notice that it will be taken" in tab.locator(":target").inner_text()
 

@@ -40,6 +40,12 @@ class Lane:
             self.spans.append(Span(time, state, words))
 
 
+@dataclass(slots=True)
+class Mark:
+    first_entry: int
+    words: list[str] = field(default_factory=list)
+
+
 def _amounts(gcs: GcsState) -> tuple[Counter[str], Counter[str]]:
     """Capacity, and demand: what is in use, and what waits."""
     capacity, demand = Counter[str](), Counter[str]()
@@ -93,11 +99,12 @@ def page(rounds: Iterable[Round]) -> str:
         if most := max([0, *series["capacity"], *series["demand"]]):
             lines = {which: steps(values, most) for which, values in series.items()}
             charts.append({"name": name, "most": f"{most:g}", **lines})
-    marks = defaultdict(list)
+    # Those of one round and kind would cover each other, so they share a mark.
+    marks = defaultdict[str, dict[tuple[float, str], Mark]](dict)
     shown = [entry for entry in log if entry.kind != "machine"]
     for number, entry in enumerate(shown):
         for name in entry.machines:
-            marks[name].append((number, entry))
+            marks[name].setdefault((entry.time, entry.kind), Mark(number)).words.append(entry.what)
 
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     template = environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
