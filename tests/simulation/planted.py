@@ -45,8 +45,8 @@ BUGS = {
     ),
     "pause ignored": (
         modes.mode_in_force,
-        "pause := snapshot.pause",
-        "pause := None",
+        "if snapshot.pause",
+        "if False",
         r"in set\(\)",
     ),
     "assist scales": (
