@@ -17,9 +17,9 @@ setup: .venv/installed
 demo: setup
 	$(BIN)/rayflex demo
 
-# Most tests wait more than they compute.
+# Many tests wait more than they compute, so three workers suit two cores. tests/conftest.py orders the files.
 test: setup
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 quick: setup
 	$(BIN)/pytest --numprocesses 2 tests/decoding tests/rules tests/test_docs.py tests/test_surface.py \

@@ -20,6 +20,12 @@ def pytest_addoption(parser):
     parser.addoption("--ray", help="An older release for the GCS contract, such as 2.35.0.")
 
 
+def pytest_collection_modifyitems(items):
+    """Files with slow tests start first, so that no worker is left with one at the end."""
+    slow = {item.path for item in items if item.get_closest_marker("slow")}
+    items.sort(key=lambda item: item.path not in slow)
+
+
 @pytest.fixture
 def world(tmp_path):
     """A simulated cluster, not yet enrolled: start with `world.up()`."""
