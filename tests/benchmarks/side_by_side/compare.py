@@ -36,9 +36,10 @@ def measured(*, stock):
         with trials.working(cluster):
             for moment in moments(cluster.busy_period, REPEATS):
                 for row, killed in LOSSES.items():
-                    note(row, trials.loss(cluster, killed=killed))
+                    note(row, trials.loss(cluster, moment, killed=killed))
                     for name, handicap in () if stock else HANDICAPS.items():
-                        note(f"{row}; {name}", trials.loss(cluster, killed=killed, **handicap))
+                        seconds = trials.loss(cluster, moment, killed=killed, **handicap)
+                        note(f"{row}; {name}", seconds)
                 note("notice", trials.notice(cluster, moment))
                 if stock:
                     note("notice; Ray is drained", trials.notice(cluster, moment, drain=True))

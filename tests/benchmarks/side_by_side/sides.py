@@ -62,7 +62,7 @@ class Side:
                 gcs.unregister(Unregister(None, node.id, "the measurement is over"))
 
     def settle(self):
-        """Until two workers are in Ray, and no recheck is about to see something by luck."""
+        """Until two workers are in Ray, and no round is about to see something by luck."""
         queue = Database(read_settings(self.box.settings).database)
 
         def is_settled():
@@ -71,6 +71,8 @@ class Side:
             return is_whole and not queue.rows(RECHECKS, time.time() + 10)
 
         wait_for("the cluster to settle", is_settled, 120)
+        time.sleep(self.busy_period + 1)  # a probe sees the last change, and wakes a round
+        wait_for("that round's recheck", is_settled, 120)
 
 
 def _under_ray(box):

@@ -55,9 +55,10 @@ def _next_launch(side, since):
     return made[0]
 
 
-def loss(side, *, killed, delay=0, stopping=0):
+def loss(side, moment, *, killed, delay=0, stopping=0):
     """From the loss until a call to the actor is answered from another machine."""
     victim, cloud = _actors_vm(side), side.box.cloud
+    _wait_until(side, moment)
     emit, cloud.stop_time = cloud.emit, stopping
     late = lambda event: threading.Timer(delay, emit, [event]).start()  # noqa: E731
     with mock.patch.object(cloud, "emit", late):
@@ -89,7 +90,6 @@ def notice(side, moment, *, drain=False):
 
 def demand(side, moment):
     """From asking for an actor that fits no machine until Compute is asked for a VM."""
-    time.sleep(side.busy_period + 1)  # until the last change has been seen, and its recheck set
     side.settle()
     _wait_until(side, moment)
     start = time.time()
