@@ -3,12 +3,10 @@
 Every node is on 127.0.0.1, so each worker's VM is an address of its own that forwards to it.
 """
 
-import socket
-import socketserver
 import threading
 import time
 from collections import Counter
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from itertools import count
 
 import pytest
@@ -16,6 +14,7 @@ import requests
 
 from rayflex.sandbox.processes import free_port, wait_for
 from tests.files import launcher_file
+from tests.forwarder import Forwarder
 
 pytestmark = pytest.mark.slow
 APP = """
@@ -26,32 +25,6 @@ def echo():
 serve.start(proxy_location="EveryNode", http_options={"host": "127.0.0.1", "port": %d})
 _ = serve.run(echo.bind())
 """
-
-
-class Forwarder(socketserver.ThreadingTCPServer):
-    daemon_threads = allow_reuse_address = True
-
-    def __init__(self, address, to, heard):
-        super().__init__(address, None)
-        self.to, self.heard = to, heard
-        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
-
-    def finish_request(self, client, _):
-        def pump(source, sink):
-            with suppress(OSError):
-                while data := source.recv(65536):
-                    sink.sendall(data)
-                sink.shutdown(socket.SHUT_WR)
-
-        with suppress(OSError):
-            self.heard.append(client.recv(200, socket.MSG_PEEK).partition(b" HTTP")[0].decode())
-            with socket.create_connection(("127.0.0.1", self.to)) as server:
-                threading.Thread(target=pump, args=(client, server), daemon=True).start()
-                pump(server, client)
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import itertools
 import os
 import secrets
 import shlex
+import site
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -14,8 +15,11 @@ from rayflex.decoding.instances import CLUSTER_LABEL, ROLE_LABEL
 from rayflex.sandbox.cloud import Vm
 from rayflex.sandbox.processes import Process, Processes, free_port, is_listening, wait_for
 
-# Each of these stops something from probing the cloud's metadata address.
-OFFLINE = {"RAY_USAGE_STATS_ENABLED": "0", "NO_GCE_CHECK": "true"}
+OFFLINE = {
+    "NO_GCE_CHECK": "true",  # or Google's clients probe the cloud's metadata address
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_REPORT_URL": "nowhere",  # Ray sends a report even to say that they are off
+}
 HEAD = ("--head", "--include-dashboard=false", "--num-cpus=0", "--num-gpus=0")
 
 
@@ -49,6 +53,9 @@ class RayNodes:
         self.variables: Callable[[Vm], dict[str, str]] = lambda vm: {}
         self.head_flags: list[str] = []
         self._serial = itertools.count()
+        # Every head runs the dashboard's usage module. Without this file in its home, that asks
+        # three clouds' metadata addresses, even with usage reports off.
+        (folder / "ray_bootstrap_config.yaml").write_text("{}")
 
     @property
     def settings(self) -> dict[str, str]:
@@ -72,8 +79,10 @@ class RayNodes:
 
     def start(self, name: str, flags: Sequence[str], variables: Mapping[str, str]) -> Process:
         command = [*self.ray, "start", "--block", *self.flags(), *flags]
+        # Python would otherwise look for a user's own packages under the new home.
+        home = {"HOME": str(self._folder), "PYTHONUSERBASE": site.getuserbase()}
         return self._processes.start(
-            name, command, own_environment() | self.settings | dict(variables)
+            name, command, own_environment() | self.settings | home | dict(variables)
         )
 
     def start_head(

@@ -1,0 +1,35 @@
+"""Nothing in the sandbox asks a cloud's metadata address."""
+
+from contextlib import ExitStack
+
+import pytest
+
+from rayflex.sandbox.processes import free_port, wait_for
+from tests.forwarder import Forwarder
+from tests.real_ray import real_ray
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.mark.parametrize("dashboard", ["true", "false"])
+def test_a_head_asks_nothing_of_the_outside(dashboard):
+    """A proxy that leads nowhere takes whatever is not for loopback."""
+    asked, port = [], free_port()
+    with ExitStack() as stack:
+        stack.enter_context(Forwarder(("127.0.0.1", port), free_port(), asked))
+        ray = stack.enter_context(real_ray())
+        ray.nodes.head_flags = [
+            f"--include-dashboard={dashboard}",
+            f"--dashboard-port={free_port()}",
+        ]
+        ray.start_head(dict.fromkeys(("http_proxy", "https_proxy"), f"http://127.0.0.1:{port}"))
+
+        def logs():
+            return ray.processes.logs.parent.glob("*/session_latest/logs/dashboard.log")
+
+        wait_for(
+            "the module that would ask",
+            lambda: any("Usage reporting is disabled" in log.read_text() for log in logs()),
+        )
+
+    assert asked == []
