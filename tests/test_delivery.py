@@ -2,6 +2,10 @@ import json
 import os
 import subprocess
 import sys
+import threading
+from collections import Counter
+from dataclasses import replace
+from unittest import mock
 
 import pytest
 
@@ -9,6 +13,8 @@ from rayflex.logs import begin_request
 from rayflex.model import events
 from rayflex.model.errors import Unavailable
 from rayflex.model.status import Cause, Unknown
+from rayflex.sandbox.cloud_events import notice
+from rayflex.wiring import wire
 from tests.files import ROOT, check_schema, sample
 from tests.world import KEY
 
@@ -45,6 +51,124 @@ def test_an_event_whose_signal_could_not_be_recorded_is_redelivered(world):
     world.on_write = store_is_down
 
     assert world.post("on_instance_event", body(sample("compute/log-gce-preempted.json"))) == 503
+
+
+def test_an_event_whose_cluster_could_not_be_looked_up_in_the_store_is_redelivered(world):
+    world.up({"min_workers": 1}, adopt=1)
+    warning = body(notice(world.workers[0], world.now, 30))
+
+    with mock.patch.object(world.store, "enrolled", side_effect=Unavailable("no store")):
+        entry = body(sample("compute/log-gce-preempted.json"))
+        assert world.post("on_instance_event", entry) == 503
+    with mock.patch.object(world.store, "enrolled", side_effect=[Unavailable("a blip"), [KEY]]):
+        assert world.post("recheck", warning) == 503
+
+
+def platform(**methods):
+    return mock.Mock(**{"locate.return_value": [], "site.return_value": None} | methods)
+
+
+def test_a_platform_that_cannot_be_read_makes_no_subscription_back_off(world, capsys):
+    world.up()
+    broken = platform(**{"locate.side_effect": Unavailable("no control plane")})
+    world.services = replace(world.services, platforms=[broken, *world.services.platforms])
+
+    assert world.post("on_instance_event", body(sample("compute/log-gce-preempted.json"))) == 204
+    assert "no control plane" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("task", [events.recheck_task, events.probe_task])
+def test_a_cluster_that_cannot_be_read_makes_no_queue_back_off(world, task):
+    world.up()
+    timer = task(KEY, world.now)
+
+    with mock.patch.object(world._platform, "site", side_effect=Unavailable("no control plane")):
+        assert world.post(events.target_of(timer), body(events.cloud_event(timer))) == 204
+
+
+def test_a_notice_whose_round_fails_is_acknowledged_and_still_drains_in_time(world):
+    world.up({"min_workers": 1}, adopt=1)
+    world.run(50)
+    (worker,) = world.workers
+
+    with mock.patch.object(world._platform, "site", side_effect=Unavailable("not just now")):
+        assert world.post("recheck", body(notice(worker, world.now, 30))) == 204
+    world.run(3)
+
+    assert world.ray.on(worker).draining
+
+
+@pytest.mark.parametrize("step", ["locate", "site"])
+def test_control_planes_that_hang_delay_no_other_clusters_round(world, step):
+    world.up()
+    has_run, waits = threading.Event(), []
+
+    def hang(about):
+        if about != KEY:
+            waits.append(has_run.wait(2))
+            raise Unavailable("timed out")
+
+    def on_write(name, write):
+        if name == "release":
+            has_run.set()
+        return write()
+
+    # One for each namespace, and more of them than calls are usually made at once.
+    namespaces = [f"team{n}" for n in range(12)]
+    hanging = [
+        platform(**{"locate.return_value": [name], f"{step}.side_effect": hang})
+        for name in namespaces
+    ]
+    settings = {"RAYFLEX_CONTEXTS": "far", "RAYFLEX_NAMESPACES": ",".join(namespaces)}
+    world.on_write, world.services = (
+        on_write,
+        replace(
+            world.services,
+            platforms=[*hanging, *world.services.platforms],
+            fan_out=wire(settings | {"RAYFLEX_HOME": str(world.folder)}).fan_out,
+        ),
+    )
+    world.post("on_instance_event", body(sample("compute/log-gce-preempted.json")))
+
+    assert waits == [True] * len(namespaces)
+
+
+@pytest.mark.parametrize(("platforms", "each", "most"), [(1, 30, 5), (1, 1000, 30), (30, 1, 5)])
+def test_a_sweep_spreads_its_rounds_over_the_minute(world, monkeypatch, platforms, each, most):
+    keys, asked = [[f"{p}/{n}" for n in range(each)] for p in range(platforms)], []
+    listing = [platform(**{"clusters.return_value": some}) for some in keys]
+    world.services = replace(world.services, platforms=listing)
+    monkeypatch.setattr(world.queue, "schedule", asked.append)
+    world.post("sweep", b"")
+
+    due = Counter(task.time for task in asked if events.target_of(task) == "recheck")
+    assert due.total() == platforms * each and max(due.values()) <= most
+    assert world.now < min(due) and max(due) < world.now + 60
+
+
+@pytest.mark.parametrize(("fault", "wait"), [(None, 120), (Unavailable("no Cloud Tasks"), 60)])
+def test_the_sweep_alone_replaces_a_worker_while_timers_are_stuck_or_refused(world, fault, wait):
+    world.up({"min_workers": 1}, adopt=1)
+    world.run(100)
+    world.copies = 0
+
+    with mock.patch.object(world.queue, "schedule", side_effect=fault):
+        world.run(30)  # the last of those that were set
+        world.cloud.preempt(world.workers[0])
+        world.run(wait)
+
+    assert len(world.launched) == 1
+
+
+def test_once_timers_run_again_the_sweep_goes_by_them_alone(world):
+    world.up()
+    with mock.patch.object(world.queue, "schedule"):
+        world.run(180)
+    world.run(60)
+    world.api.calls.clear()
+    world.run(180)
+
+    assert world.api.calls["list_instances"] == 3
 
 
 def test_a_cluster_whose_ledger_is_damaged_holds_up_no_other(world, capsys):

@@ -1,10 +1,12 @@
 """From an HTTP delivery to a round or a probe, and back to an answer.
 
-Any answer but 2xx is redelivered, so only a fault that may pass gets one.
+Any answer but 2xx slows the whole subscription or queue, with every other cluster's events in it.
+So only a fault of the store gets one. After any other, the sweep follows.
 """
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import partial
 
 from rayflex.decoding.events import decode_request
@@ -15,34 +17,82 @@ from rayflex.model.errors import BadInput, Unavailable
 from rayflex.model.signals import Kind, Signal
 from rayflex.model.status import Cause
 from rayflex.ports import Parked, Platform, Services
-from rayflex.round import preview, run_round
+from rayflex.round import ask_for_round, preview, run_round
 
 Reply = tuple[str, int]
 Handler = Callable[[Services, str, Sequence[Signal]], None]
 HANDLED: Reply = ("", 204)
 TRY_AGAIN: Reply = ("try again", 503)
+TIMERS = (Kind.RECHECK, Kind.PROBE)
+# A timer whose id ends so has its time noted, which is how the sweep knows that timers run.
+WATCHED, TIMERS_NOTE = "-watched", "timers"
 
 
 def deliver(
     services: Services, headers: Iterable[tuple[str, str]], body: bytes, handle: Handler
 ) -> Reply:
-    by_cluster: dict[str, list[Signal]] = defaultdict(list)
-
-    def locate(platform: Platform, signal: Signal) -> None:
-        for cluster in platform.locate(signal):
-            by_cluster[cluster].append(signal)
-
     try:
         signals = _signals(services, dict(headers), body)
     except Unavailable as error:
         log("WARNING", f"The event will be delivered again: {error}")
         return TRY_AGAIN
-    tests = [signal for signal in signals if signal.kind is Kind.TEST and not services.dry_run]
-    done = [tried(partial(pass_on, services, test)) for test in tests]
+    noted = () if services.dry_run else signals
+    done = [tried(partial(_note, services, signal)) for signal in noted]
     about = [signal for signal in signals if signal.kind is not Kind.TEST]
-    done += [tried(partial(locate, p, s), s) for p in services.platforms for s in about]
-    done += [tried(partial(handle, services, c, s), *s, cluster=c) for c, s in by_cluster.items()]
+    # Side by side, so that a control plane that hangs delays no other's clusters.
+    done += services.fan_out(partial(_on_platform, services, about, handle), services.platforms)
     return HANDLED if all(done) else TRY_AGAIN
+
+
+def _note(services: Services, signal: Signal) -> None:
+    if signal.kind is Kind.TEST:
+        pass_on(services, signal)
+    elif signal.event_id.endswith(WATCHED) and signal.time:
+        services.store.put_note(TIMERS_NOTE, b"%f" % signal.time)
+
+
+def _on_platform(
+    services: Services, signals: Sequence[Signal], handle: Handler, platform: Platform
+) -> bool:
+    """False if the event must come again."""
+    by_cluster: dict[str, list[Signal]] = defaultdict(list)
+
+    def locate(signal: Signal) -> None:
+        for cluster in platform.locate(signal):
+            by_cluster[cluster].append(signal)
+
+    def run(cluster: str) -> bool:
+        own = by_cluster[cluster]
+        is_handled = tried(partial(handle, services, cluster, own), *own, cluster=cluster)
+        return is_handled or _left_for_later(services, cluster, own)
+
+    lost = [signal for signal in signals if not tried(partial(locate, signal), signal)]
+    done = list(services.fan_out(run, by_cluster))
+    # Only the store is asked where a notice belongs, and no sweep can make up for one.
+    if any(signal.kind is Kind.INSTANCE_NOTICE for signal in lost):
+        return False
+    return all(done) and (not lost or _store_answers(services))
+
+
+def _left_for_later(services: Services, cluster: str, signals: Sequence[Signal]) -> bool:
+    """The failed round may have stored them already; a second copy does no harm."""
+    if services.dry_run or all(signal.kind in TIMERS for signal in signals):
+        return _store_answers(services)
+    try:
+        services.store.record(cluster, signals)
+    except Unavailable:
+        return False
+    with suppress(Unavailable):
+        ask_for_round(services, cluster)
+    return True
+
+
+def _store_answers(services: Services) -> bool:
+    try:
+        services.store.enrolled()
+    except Unavailable:
+        return False
+    return True
 
 
 def _signals(services: Services, headers: dict[str, str], body: bytes) -> list[Signal]:
@@ -65,7 +115,6 @@ def tried(work: Callable[[], None], *signals: Signal, **about: str) -> bool:
             "WARNING" if passing else "ERROR",
             "failed",
             error=str(error),
-            redelivered=passing,
             events=[s.event_id for s in signals],
             **about,
         )

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from rayflex.adapters.cloud.firestore import FirestoreStore
@@ -26,9 +26,13 @@ from rayflex.settings import CURRENT, Settings, listed, read_settings
 CALLS_AT_ONCE = 8
 
 
-def _side_by_side(call: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
+def _side_by_side(
+    call: Callable[[Any], Any], items: Iterable[Any], most: int = CALLS_AT_ONCE
+) -> list[Any]:
+    if len(items := list(items)) < 2:
+        return [call(item) for item in items]
     context = copy_context()  # it holds the request's trace
-    with ThreadPoolExecutor(CALLS_AT_ONCE) as pool:
+    with ThreadPoolExecutor(most) as pool:
         return list(pool.map(lambda item: context.copy().run(call, item), items))
 
 
@@ -59,7 +63,7 @@ def wire(environment: Mapping[str, str]) -> Services:
     settings = read_settings(environment)
     google = Google(settings.stand_in, settings.project and settings.topic("on_instance_event"))
     store, bus, timers = _backends(settings, google, environment)
-    keyring = Keyring(environment, google)
+    keyring, places = Keyring(environment, google), kubernetes_places(environment, google)
     return Services(
         store=store,
         bus=bus,
@@ -70,11 +74,12 @@ def wire(environment: Mapping[str, str]) -> Services:
                 KubeRayPlatform(
                     api, namespace, google, Secrets(api, keyring), time.time, _side_by_side
                 )
-                for api, namespace in kubernetes_places(environment, google)
+                for api, namespace in places
             ),
         ],
         clock=time.time,
-        fan_out=_side_by_side,
+        # No platform waits its turn behind others that hang.
+        fan_out=partial(_side_by_side, most=max(CALLS_AT_ONCE, 1 + len(places))),
         journal_seconds=settings.journal_days * 86_400,
         dry_run=settings.dry_run,
         probe_busy=settings.probe_busy,
