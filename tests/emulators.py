@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import re
 import secrets
 import shutil
 from pathlib import Path
@@ -16,6 +17,7 @@ from rayflex.model.times import parse_time
 from rayflex.sandbox.cloud import Refusal
 from rayflex.sandbox.processes import free_port, is_listening, wait_for
 
+PROJECT_NUMBER = "123456789012"
 FIRESTORE = "com.google.cloud.datastore.emulator.firestore.CloudFirestore"
 
 
@@ -49,7 +51,11 @@ class Emulators:
     def new_project(self):
         """The settings of an installation that has nothing in it."""
         project = f"p{secrets.token_hex(4)}"
-        return self._hosts | {"RAYFLEX_PROJECT": project, "RAYFLEX_REGION": "us-central1"}
+        return self._hosts | {
+            "RAYFLEX_PROJECT": project,
+            "RAYFLEX_PROJECT_NUMBER": PROJECT_NUMBER,
+            "RAYFLEX_REGION": "us-central1",
+        }
 
     def _pubsub(self, verb, path, **body):
         reply = requests.request(
@@ -76,9 +82,15 @@ class Emulators:
         return [each["message"] for each in received]
 
 
-def cloud_tasks(queue):
-    """For the stand-in's REST API. Tasks wait in the embedded queue, which the runner delivers."""
-    used = set()
+def cloud_tasks(queue, created=None):
+    """For the stand-in's REST API. Tasks wait in the embedded queue, which the runner delivers.
+
+    As under a customer's own encryption key, queues route nothing: a task goes where it says.
+    """
+    used = set() if created is None else created
+
+    def get_project(project):
+        return {"projectId": project, "projectNumber": PROJECT_NUMBER}
 
     def create_task(project, region, name):
         CreateTaskRequest.from_json(request.get_data())  # Google's schema refuses what it would
@@ -90,9 +102,16 @@ def cloud_tasks(queue):
         if task["name"] in used:
             raise Refusal(409, "alreadyExists", "A task with this name existed too recently")
         used.add(task["name"])
-        body = json.loads(base64.b64decode(task["httpRequest"]["body"]))
-        function = name.removeprefix("rayflex-").replace("-", "_")
-        queue.put(function, body, due=parse_time(task["scheduleTime"]))
+        call = task["httpRequest"]
+        address = rf"(https://rayflex-([a-z-]+)-{PROJECT_NUMBER}\.us-central1\.run\.app)/"
+        invoker = f"rayflex-invoker@{project}.iam.gserviceaccount.com"
+        to = re.fullmatch(address, call["url"])
+        if to and call.get("oidcToken") == {"serviceAccountEmail": invoker, "audience": to[1]}:
+            body = json.loads(base64.b64decode(call["body"]))
+            queue.put(to[2].replace("-", "_"), body, due=parse_time(task["scheduleTime"]))
         return task
 
-    return [("POST", "/v2/projects/<project>/locations/<region>/queues/<name>/tasks", create_task)]
+    return [
+        ("GET", "/v1/projects/<project>", get_project),
+        ("POST", "/v2/projects/<project>/locations/<region>/queues/<name>/tasks", create_task),
+    ]

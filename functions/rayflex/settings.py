@@ -12,6 +12,8 @@ from rayflex.model.errors import BadInput
 
 CURRENT = "current"  # stands for the kubeconfig's current context
 Interval = Annotated[int, Meta(ge=1, le=3600)]
+Region = Annotated[str, Meta(pattern=r"^([a-z]+-[a-z]+\d+)?$")]
+Queue = Annotated[str, Meta(pattern=r"^[A-Za-z0-9-]*$")]
 ON_WORKERS = ("RAYFLEX_LOG", "RAYFLEX_RAY_VERSION")  # the startup script's own
 
 
@@ -19,7 +21,7 @@ class Settings(Struct, frozen=True):
     """Each field is the variable RAYFLEX_<FIELD>."""
 
     project: Annotated[str, Meta(pattern=r"^[a-z0-9.:-]*$")] = ""
-    region: Annotated[str, Meta(pattern=r"^([a-z]+-[a-z]+\d+)?$")] = ""
+    region: Region = ""
     name: Annotated[str, Meta(pattern=r"^[a-z][a-z0-9-]{2,18}[a-z0-9]$")] = "rayflex"
     home: str = "~/.rayflex"
     dry_run: bool = False
@@ -29,6 +31,10 @@ class Settings(Struct, frozen=True):
     contexts: str = ""
     namespaces: str = ""
     stand_in: Annotated[str, Meta(pattern=r"^(http://127\.0\.0\.1:\d+)?$")] = ""
+    project_number: Annotated[str, Meta(pattern=r"^\d*$")] = ""
+    timers_region: Region = ""
+    recheck_queue: Queue = ""
+    probe_queue: Queue = ""
 
     @property
     def database(self) -> Path:
@@ -38,14 +44,24 @@ class Settings(Struct, frozen=True):
     def place(self) -> str:
         return f"{self.name} in the project {self.project}" if self.project else str(self.database)
 
+    @property
+    def invoker(self) -> str:
+        """The project `example.com:p` has its accounts under `p.example.com`."""
+        domain = ".".join(reversed(self.project.split(":")))
+        return f"{self.name}-invoker@{domain}.iam.gserviceaccount.com"
+
     def topic(self, target: str) -> str:
-        """The one that feeds this function, or the output."""
+        """The one for events that are meant for this function, or the output."""
         short = target.removeprefix("on_").removesuffix("_event")
         return f"projects/{self.project}/topics/{self.name}-{short}"
 
+    def service(self, function: str) -> str:
+        return f"{self.name}-{function.replace('_', '-')}"
+
     def queue(self, function: str) -> str:
-        place = f"projects/{self.project}/locations/{self.region}"
-        return f"{place}/queues/{self.name}-{function.replace('_', '-')}"
+        name = self.recheck_queue if function == "recheck" else self.probe_queue
+        place = f"projects/{self.project}/locations/{self.timers_region or self.region}"
+        return f"{place}/queues/{name or self.service(function)}"
 
 
 def listed(text: str) -> list[str]:

@@ -28,7 +28,7 @@ from rayflex.sandbox.cloud import Cloud
 from rayflex.sandbox.rest import RestApi
 from rayflex.settings import read_settings
 from rayflex.wiring import wire
-from tests.emulators import cloud_tasks
+from tests.emulators import PROJECT_NUMBER, cloud_tasks
 from tests.files import launcher_file
 
 FIRST, SECOND = Signal(Kind.RECHECK, "first"), Signal(Kind.RECHECK, "second")
@@ -195,6 +195,27 @@ def test_a_task_runs_once_at_its_time_and_its_name_stays_taken(environment, queu
     queue.finish(task, 10, acknowledged=True)
     timers.schedule(events.probe_task("c", 10.0))
     assert queue.claim(1000) is None
+
+
+@pytest.mark.parametrize("is_told", [True, False])
+def test_a_task_carries_its_functions_address_and_token_wherever_its_queue_is(queue, is_told):
+    settings = {
+        "RAYFLEX_PROJECT": "p",
+        "RAYFLEX_REGION": "us-central1",
+        "RAYFLEX_TIMERS_REGION": "us-east4",
+        "RAYFLEX_RECHECK_QUEUE": "rayflex-recheck-0a1b",
+        "RAYFLEX_PROJECT_NUMBER": PROJECT_NUMBER * is_told,
+    }
+    created = set()
+    with closing(RestApi(Cloud(time.time, None, None), cloud_tasks(queue, created))) as api:
+        timers = wire(settings | {"RAYFLEX_STAND_IN": api.url}).timers
+        for at in (10, 11):
+            timers.schedule(events.recheck_task("c", at))
+
+    assert queue.claim(10).target == "recheck" and api.calls["get_project"] == (not is_told)
+    assert {name.partition("/tasks/")[0] for name in created} == {
+        "projects/p/locations/us-east4/queues/rayflex-recheck-0a1b"
+    }
 
 
 def test_an_event_is_there_for_its_function_once_publish_returns(environment, queue, request):

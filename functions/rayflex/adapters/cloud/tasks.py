@@ -13,10 +13,6 @@ from rayflex.model.signals import Event
 from rayflex.model.times import format_time
 from rayflex.settings import Settings
 
-# The queue replaces the host with its function's, and adds the token. So whoever sets a timer need
-# not know that address.
-ANY_URL = "https://rayflex.invalid/"
-
 
 class CloudTimers:
     def __init__(self, google: Google, settings: Settings) -> None:
@@ -29,12 +25,28 @@ class CloudTimers:
 
         return AuthorizedSession(self._google.credentials)
 
+    @cached_property
+    def _project_number(self) -> str:
+        if number := self._settings.project_number:
+            return number
+        project = self._settings.project
+        what = "RAYFLEX_PROJECT_NUMBER is not set, and the project"
+        found = self._google.call("cloudresourcemanager", f"v1/projects/{project}", what)
+        return str(found["projectNumber"])
+
     def schedule(self, task: Event) -> None:
         from google.api_core.exceptions import from_http_response
 
-        queue = self._settings.queue(target_of(task))
+        settings, function = self._settings, target_of(task)
+        queue, host = (
+            settings.queue(function),
+            f"{settings.service(function)}-{self._project_number}",
+        )
+        # Each task has its own address: under a customer's encryption key, a queue may not route.
+        address = f"https://{host}.{settings.region}.run.app"
         request = {
-            "url": ANY_URL,
+            "url": f"{address}/",
+            "oidcToken": {"serviceAccountEmail": settings.invoker, "audience": address},
             "httpMethod": "POST",
             "headers": {"Content-Type": "application/cloudevents+json"},
             "body": base64.b64encode(json.dumps(cloud_event(task)).encode()).decode(),
