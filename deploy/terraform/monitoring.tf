@@ -1,4 +1,5 @@
 # Rounds decide what is worth an alert, and log it for as long as it holds.
+# Log metrics arrive late, so Google advises windows of at least 10 minutes for alerts on them.
 
 locals {
   our_lines = "resource.type=\"cloud_run_revision\" AND resource.labels.service_name=~\"^${var.name}-(on-|recheck|sweep)\""
@@ -15,6 +16,7 @@ locals {
     for name, metric in google_logging_metric.lines :
     name => "metric.type=\"logging.googleapis.com/user/${metric.name}\" AND resource.type=\"cloud_run_revision\""
   }
+  sweeps       = "logging_googleapis_com:user_${replace(google_logging_metric.lines["sweep"].name, "-", "_")}"
   dead_letters = "metric.type=\"pubsub.googleapis.com/subscription/num_undelivered_messages\" AND resource.type=\"pubsub_subscription\" AND resource.label.subscription_id=\"${google_pubsub_subscription.dead.name}\""
   requests     = "metric.type=\"run.googleapis.com/request_count\" AND resource.type=\"cloud_run_revision\" AND resource.label.service_name=starts_with(\"${var.name}-\")"
   charts = [
@@ -60,7 +62,7 @@ resource "google_monitoring_alert_policy" "cluster" {
       duration                = "60s"
       evaluation_missing_data = "EVALUATION_MISSING_DATA_INACTIVE"
       aggregations {
-        alignment_period     = "300s"
+        alignment_period     = "600s"
         per_series_aligner   = "ALIGN_SUM"
         cross_series_reducer = "REDUCE_SUM"
         # A cluster's other labels do not change while it fires: one incident for each cause.
@@ -111,15 +113,15 @@ resource "google_monitoring_alert_policy" "failing_rounds" {
   notification_channels = var.notification_channels
 
   conditions {
-    display_name = "Rounds have failed for 10 minutes"
+    display_name = "Rounds keep failing"
     condition_threshold {
       filter                  = local.series.failed
       comparison              = "COMPARISON_GT"
-      threshold_value         = 0
-      duration                = "600s"
+      threshold_value         = 4
+      duration                = "660s" # longer than one burst stays in the window
       evaluation_missing_data = "EVALUATION_MISSING_DATA_INACTIVE"
       aggregations {
-        alignment_period     = "180s"
+        alignment_period     = "600s"
         per_series_aligner   = "ALIGN_SUM"
         cross_series_reducer = "REDUCE_SUM"
       }
@@ -136,20 +138,19 @@ resource "google_monitoring_alert_policy" "silent_sweep" {
   combiner              = "OR"
   notification_channels = var.notification_channels
   conditions {
-    display_name = "No sweep for 10 minutes"
-    condition_absent {
-      filter   = local.series.sweep
-      duration = "600s"
-      aggregations {
-        alignment_period     = "60s"
-        per_series_aligner   = "ALIGN_SUM"
-        cross_series_reducer = "REDUCE_SUM" # or each replaced revision would fall silent
-      }
+    display_name = "No sweep for 15 minutes"
+    # Unlike a condition of absence, this also fires if no sweep has ever run.
+    condition_prometheus_query_language {
+      query                     = "absent_over_time(${local.sweeps}{monitored_resource=\"cloud_run_revision\"}[10m])"
+      duration                  = "300s" # for a new installation's first sweep to be counted
+      evaluation_interval       = "60s"
+      disable_metric_validation = true
     }
   }
   documentation {
     content = "Nothing watches your clusters, and managed ones do not scale. Run `rayflex doctor`."
   }
+  depends_on = [google_cloud_scheduler_job.sweep]
 }
 
 resource "google_monitoring_dashboard" "overview" {
