@@ -22,8 +22,16 @@ resource "google_firestore_field" "expiry" {
 resource "google_secret_manager_secret" "ray_token" {
   project   = var.project
   secret_id = "${var.name}-ray-token"
+  # Automatic replication is refused where a policy restricts locations.
   replication {
-    auto {}
+    user_managed {
+      replicas {
+        location = var.region
+      }
+    }
   }
   depends_on = [google_project_service.api]
+  lifecycle {
+    ignore_changes = [replication] # a change would replace the secret, and lose its versions
+  }
 }
