@@ -6,6 +6,7 @@ malformed one with 400 before we see it, which Pub/Sub would redeliver for ever.
 
 import gc
 import os
+import threading
 
 import functions_framework
 from flask import Request
@@ -18,21 +19,24 @@ gc.set_threshold(50_000)
 
 Reply = tuple[str, int]
 SETTINGS = read_settings(os.environ)  # so that a bad one fails the deployment, not each event
+STARTING = threading.Lock()  # the requests of a first burst share one set of clients
 
 
 def _serve(request: Request, work: str) -> Reply:
-    from rayflex import delivery, probing, sweeping, wiring
+    with STARTING:
+        from rayflex import delivery, probing, sweeping, wiring
 
+        services = wiring.services()
     begin_request(dict(request.headers), SETTINGS.project)
     if work == "sweep":
-        return sweeping.sweep_clusters(wiring.services())
+        return sweeping.sweep_clusters(services)
     handle = probing.probe if work == "probe" else delivery.reconcile
-    return delivery.deliver(wiring.services(), request.headers, request.get_data(), handle)
+    return delivery.deliver(services, request.headers, request.get_data(), handle)
 
 
 @functions_framework.http
 def on_instance_event(request: Request) -> Reply:
-    """A VM was preempted, lost, created, deleted or refused, or has had its notice."""
+    """A VM was preempted, lost, created, deleted or refused."""
     return _serve(request, "round")
 
 
@@ -50,7 +54,7 @@ def on_gcs_event(request: Request) -> Reply:
 
 @functions_framework.http
 def recheck(request: Request) -> Reply:
-    """An earlier round, or the sweep, asked for a round now."""
+    """A round or the sweep asked for a round now; or a VM's notice needs a warm function."""
     return _serve(request, "round")
 
 

@@ -28,6 +28,13 @@ from tests.gcs_server import GcsServer
 from tests.simulated_ray import SimulatedRay
 from tests.world import SPOT
 
+PUSHED_TO = {
+    "instance": "recheck",
+    "vm": "on_instance_event",
+    "gcs": "on_gcs_event",
+    "output": None,
+}
+
 
 def clean_environment(folder, *requirements):
     """The Python of a new virtual environment with only these in it."""
@@ -56,9 +63,8 @@ class Installation:
             self.output.append,
             **runner,
         )
-        for target in ("on_instance_event", "on_gcs_event", "output") if emulators else ():
-            push = self.runner.url(target) if target != "output" else None
-            emulators.subscribe(self.settings.topic(target), push)
+        for topic, function in PUSHED_TO.items() if emulators else ():
+            emulators.subscribe(self.settings.topic(topic), function and self.runner.url(function))
         closed = threading.Event()
         stack.callback(self.runner.close)
         stack.callback(closed.set)
@@ -72,9 +78,8 @@ class Installation:
 
     def emit(self, event):
         if self.emulators:
-            self.emulators.publish(
-                self.settings.topic("on_instance_event"), json.dumps(event).encode()
-            )
+            topic = self.settings.topic("instance" if "specversion" in event else "vm")
+            self.emulators.publish(topic, json.dumps(event).encode())
         else:
             self.queue.put("on_instance_event", pushed(event))
 

@@ -78,7 +78,7 @@ resource "google_cloud_tasks_queue_iam_member" "enqueuer" {
     join("/", pair) => { queue = pair[0], user = pair[1] }
   }
   project  = var.project
-  location = var.region
+  location = local.timers_region
   name     = google_cloud_tasks_queue.queue[each.value.queue].name
   role     = "roles/cloudtasks.enqueuer"
   member   = local.store_users[each.value.user]
@@ -118,8 +118,8 @@ resource "google_secret_manager_secret_iam_member" "reader" {
   member    = local.member[each.value.who]
 }
 
-# Cloud Tasks signs each task as the invoker. Its documentation does not say whether whoever adds a
-# task to such a queue must be able to act as that account too; all that it can do is call a function.
+# Cloud Tasks signs each task as the invoker, so whoever adds one must be able to act as that
+# account too; all that it can do is call a function.
 resource "google_service_account_iam_member" "task_tokens" {
   for_each = merge(local.store_users, {
     agent = "serviceAccount:service-${data.google_project.own.number}@gcp-sa-cloudtasks.iam.gserviceaccount.com"

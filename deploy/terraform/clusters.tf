@@ -24,13 +24,23 @@ locals {
   )
 }
 
+# A deleted role's id cannot be used for up to 37 days, so each new role gets an ending of its own.
+resource "terraform_data" "roles" {
+  for_each         = local.roles
+  triggers_replace = var.name
+}
+
 resource "google_project_iam_custom_role" "clusters" {
   for_each    = local.roles
   project     = each.value.project
-  role_id     = replace("${var.name}_${dirname(each.key)}", "-", "_")
+  role_id     = replace("${var.name}_${dirname(each.key)}_${substr(terraform_data.roles[each.key].id, 0, 8)}", "-", "_")
   title       = "${var.name} on ${dirname(each.key)}"
   permissions = each.value.permissions
   depends_on  = [google_project_service.api]
+  lifecycle {
+    ignore_changes       = [role_id] # one that exists keeps the id that it has
+    replace_triggered_by = [terraform_data.roles[each.key]]
+  }
 }
 
 resource "google_project_iam_member" "clusters" {

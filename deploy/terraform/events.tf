@@ -1,8 +1,10 @@
 locals {
-  pushed_to = { instance = "on_instance_event", pod = "on_pod_event", gcs = "on_gcs_event" }
+  # VMs publish their notices to `instance`. A notice cannot wait for a cold start or behind log
+  # entries, so it goes to the function that each sweep keeps warm, and the sinks have other topics.
+  pushed_to = { instance = "recheck", vm = "on_instance_event", pod = "on_pod_event", gcs = "on_gcs_event" }
   sinks = merge(
     { for project in setunion(local.compute_projects, local.gke_projects) : "instance/${project}" => {
-      topic   = "instance"
+      topic   = "vm"
       project = project
       filter  = file("${path.module}/filters/instance.filter")
     } },
@@ -64,7 +66,7 @@ resource "google_pubsub_subscription" "dead" {
 resource "google_logging_project_sink" "sink" {
   for_each               = local.sinks
   project                = each.value.project
-  name                   = "${var.name}-${each.value.topic}"
+  name                   = "${var.name}-${dirname(each.key)}"
   destination            = "pubsub.googleapis.com/${google_pubsub_topic.topic[each.value.topic].id}"
   filter                 = each.value.filter
   unique_writer_identity = true

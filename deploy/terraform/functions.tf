@@ -3,12 +3,25 @@ locals {
   functions = toset(["on_instance_event", "on_pod_event", "on_gcs_event", "recheck", "probe_gcs", "sweep"])
   timeout   = 180 # three passes of a round, each under its lease
   url       = { for name, function in google_cloudfunctions2_function.function : name => function.service_config[0].uri }
-  environment = merge(var.environment_variables, {
+  # Under one CPU, an instance takes one request at a time, and a burst starts a cold one for each.
+  # Probes are most of the bill and come evenly, so they stay small.
+  size = { for name in local.functions : name => (
+    contains(["probe_gcs", "sweep"], name)
+    ? { cpu = "0.333", memory = "512Mi", at_once = 1 }
+    : { cpu = "1", memory = "1024Mi", at_once = 32 }
+  ) }
+  given = merge(var.environment_variables, {
     RAYFLEX_PROJECT    = var.project
     RAYFLEX_REGION     = var.region
     RAYFLEX_NAME       = var.name
     RAYFLEX_CONTEXTS   = join(",", [for c in var.gke_clusters : "gke_${c.project}_${c.location}_${c.name}"])
     RAYFLEX_NAMESPACES = join(",", var.namespaces)
+  })
+  environment = merge({ for name, value in local.given : name => value if value != "" }, {
+    RAYFLEX_PROJECT_NUMBER = data.google_project.own.number
+    RAYFLEX_TIMERS_REGION  = local.timers_region
+    RAYFLEX_RECHECK_QUEUE  = google_cloud_tasks_queue.queue["recheck"].name
+    RAYFLEX_PROBE_QUEUE    = google_cloud_tasks_queue.queue["probe_gcs"].name
   })
 }
 
@@ -65,13 +78,18 @@ resource "google_cloudfunctions2_function" "function" {
   }
 
   service_config {
-    available_memory      = "512Mi"
+    available_cpu                    = local.size[each.key].cpu
+    available_memory                 = local.size[each.key].memory
+    max_instance_request_concurrency = local.size[each.key].at_once
+
+    # The framework would start only four threads for each CPU.
+    environment_variables = merge(local.environment, { THREADS = tostring(local.size[each.key].at_once) })
+
     timeout_seconds       = local.timeout
     min_instance_count    = 0
     max_instance_count    = var.max_instances
     ingress_settings      = "ALLOW_INTERNAL_ONLY"
     service_account_email = google_service_account.account["functions"].email
-    environment_variables = { for name, value in local.environment : name => value if value != "" }
     direct_vpc_egress     = "VPC_EGRESS_PRIVATE_RANGES_ONLY"
     direct_vpc_network_interface {
       network    = var.network

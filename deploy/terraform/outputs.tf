@@ -1,7 +1,7 @@
 output "environment" {
   description = "Paste this into a shell, and `rayflex` uses this installation."
   value = "export ${join(" ", [
-    for name, value in local.environment : "${name}='${value}'" if startswith(name, "RAYFLEX_") && value != ""
+    for name, value in local.environment : "${name}='${value}'" if startswith(name, "RAYFLEX_")
   ])}"
 }
 

@@ -8,6 +8,12 @@ variable "region" {
   type        = string
 }
 
+variable "timers_region" {
+  description = "The region of the queues and the sweep's job. Null means `region`, or a neighbour if that lacks Cloud Tasks or Scheduler."
+  type        = string
+  default     = null
+}
+
 variable "name" {
   description = "The prefix of everything made here. Another name makes another installation."
   type        = string
@@ -87,7 +93,7 @@ variable "environment_variables" {
 }
 
 variable "max_instances" {
-  description = "Of each function. Each instance handles one event at a time."
+  description = "Of each function. An instance runs up to 32 rounds, or one probe, at a time."
   type        = number
   default     = 10
   validation {

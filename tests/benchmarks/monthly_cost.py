@@ -19,14 +19,20 @@ from tests.world import World
 
 WINDOW, MONTH = 600, 30 * 86_400
 CALL = 0.025  # seconds: assumed for each call that a function makes, its own work included
-# List prices in dollars, with no free tier. A function has 512 MiB and a third of a CPU.
+# List prices in dollars, with no free tier.
 PRICES = {
     "requests": 0.40e-6,
-    "seconds": 0.000024 / 3 + 0.0000025 / 2,
+    "CPU seconds": 0.000024,
+    "GiB seconds": 0.0000025,
     "task operations": 0.40e-6,
     "reads": 0.03e-5,
     "writes": 0.09e-5,
 }
+
+
+def size_of(function):
+    """Its CPUs and GiB. A test holds these to the Terraform module's."""
+    return (0.333, 0.5) if function in ("probe_gcs", "sweep") else (1, 1)
 
 
 @contextlib.contextmanager
@@ -53,8 +59,9 @@ def counted_calls(world, each_second):
 
     def timed_post(target, body):
         before, status = calls_so_far(), post(target, body)
-        seconds = (calls_so_far() - before) * CALL
-        used.update(requests=1, seconds=max(1, math.ceil(seconds * 10 - 1e-9)) / 10)
+        seconds = max(1, math.ceil((calls_so_far() - before) * CALL * 10 - 1e-9)) / 10
+        cpus, memory = size_of(target)
+        used.update({"requests": 1, "CPU seconds": seconds * cpus, "GiB seconds": seconds * memory})
         used["task operations"] += target in ("recheck", "probe_gcs")
         return status
 

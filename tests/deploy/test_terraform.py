@@ -23,6 +23,7 @@ from rayflex.model.events import OUTPUT, TARGETS, cloud_event, probe_task, reche
 from rayflex.sandbox.processes import wait_for
 from rayflex.sandbox.runner import FUNCTIONS
 from rayflex.settings import Settings, read_settings
+from tests.benchmarks.monthly_cost import size_of
 from tests.deploy.log_filters import matches
 from tests.files import EVENTS, ROOT, sample
 from tests.installation import clean_environment, installation
@@ -62,17 +63,27 @@ def test_it_is_valid_formatted_and_lint_free(copy_of_ours, module):
     assert not copy_of_ours(module, "tflint")
 
 
-@pytest.fixture(scope="module")
-def made(copy_of_ours):
+def installed_anew(copy_of_ours):
     """By type and key, the resources of the default installation; after `tofu test` has passed."""
-    lines = map(
-        json.loads, copy_of_ours("terraform", "tofu", "test", "-json", "-verbose").splitlines()
-    )
+    command = ["tofu", "test", "-json", "-verbose", "-filter=tests/installation.tftest.hcl"]
+    lines = map(json.loads, copy_of_ours("terraform", *command).splitlines())
     state = next(line["test_state"] for line in lines if line["type"] == "test_state")
     resources = state.get("values", state)["root_module"]["resources"]
     return lambda type: {
         r.get("index", r["name"]): r["values"] for r in resources if r["type"] == f"google_{type}"
     }
+
+
+@pytest.fixture(scope="module")
+def made(copy_of_ours):
+    return installed_anew(copy_of_ours)
+
+
+@pytest.mark.parametrize("file", ["regions", "notices"])
+def test_the_modules_other_tests_pass(copy_of_ours, file):
+    said = copy_of_ours("terraform", "tofu", "test", f"-filter=tests/{file}.tftest.hcl")
+
+    assert re.search(r"[1-9]\d* passed, 0 failed", said)
 
 
 def test_each_entry_point_is_a_function_and_each_variable_a_setting(made):
@@ -83,24 +94,97 @@ def test_each_entry_point_is_a_function_and_each_variable_a_setting(made):
     assert {f["build_config"][0]["entry_point"] for f in functions} == entry_points
     for function in functions:
         variables = function["service_config"][0]["environment_variables"]
-        assert set(variables) <= {
+        assert set(variables) - {"THREADS"} <= {
             f"RAYFLEX_{f.name.upper()}" for f in msgspec.structs.fields(Settings)
         }
         assert read_settings(variables).contexts == "gke_demo-project_us-central1_demo-gke"
 
 
 def test_the_code_and_the_module_agree_on_every_name(made):
-    settings = Settings("demo-project", "us-central1")
-    queues = made("cloud_tasks_queue")
+    functions, queues = made("cloudfunctions2_function"), made("cloud_tasks_queue")
+    settings = read_settings(functions["sweep"]["service_config"][0]["environment_variables"])
     topics = {topic["name"] for topic in made("pubsub_topic").values()}
 
     assert made("firestore_database")["store"]["name"] == settings.name
+    assert settings.invoker.startswith(f"{made('service_account')['invoker']['account_id']}@")
     for target in {OUTPUT, *TARGETS.values()}:
         if target in ("recheck", "probe_gcs"):
             assert settings.queue(target).endswith(f"/queues/{queues[target]['name']}")
             assert queues[target]["retry_config"][0]["max_attempts"] > 1
+            assert settings.service(target) == functions[target]["name"]
         else:
             assert settings.topic(target).rpartition("/")[2] in topics
+
+
+def test_rounds_share_an_instance_and_the_cost_is_reckoned_at_its_size(made):
+    for name, function in made("cloudfunctions2_function").items():
+        (service,) = function["service_config"]
+        at_once = service["max_instance_request_concurrency"] or 1
+
+        assert at_once >= 16 or name in ("probe_gcs", "sweep")
+        assert int(service["environment_variables"]["THREADS"]) >= at_once
+        cpus, memory = float(service["available_cpu"]), service["available_memory"]
+        assert cpus >= 1 or at_once == 1  # Cloud Run refuses anything else
+        assert size_of(name) == (cpus, int(memory.removesuffix("Mi")) / 1024)
+
+
+def test_no_queue_sends_more_than_its_function_takes(made):
+    for name, queue in made("cloud_tasks_queue").items():
+        (service,) = made("cloudfunctions2_function")[name]["service_config"]
+        (limits,) = queue["rate_limits"]
+        room = service["max_instance_count"] * service["max_instance_request_concurrency"]
+
+        assert 0 < limits["max_dispatches_per_second"] <= 500
+        assert 0 < limits["max_concurrent_dispatches"] <= (room / 2 if name == "recheck" else room)
+
+
+def test_no_queue_routes_since_a_customers_encryption_key_forbids_it(made):
+    assert [queue["http_target"] for queue in made("cloud_tasks_queue").values()] == [[], []]
+
+
+def test_the_secret_is_kept_in_the_region(made):
+    (replication,) = made("secret_manager_secret")["ray_token"]["replication"]
+
+    assert not replication["auto"]
+    assert [r["location"] for r in replication["user_managed"][0]["replicas"]] == ["us-central1"]
+
+
+def test_the_names_that_google_holds_back_after_a_destroy_are_never_used_twice(copy_of_ours, made):
+    def names(made):
+        queues, roles = made("cloud_tasks_queue"), made("project_iam_custom_role")
+        return {q["name"] for q in queues.values()} | {r["role_id"] for r in roles.values()}
+
+    assert len(names(made)) == 4 and not names(made) & names(installed_anew(copy_of_ours))
+
+
+def test_an_upgrade_keeps_the_queues_the_roles_and_the_secret(copy_of_ours):
+    module, upgraded = (copy_of_ours.folder / "deploy" / name for name in ("terraform", "upgraded"))
+    shutil.copytree(module, upgraded, symlinks=True)
+    shutil.copytree(ROOT / "tests/deploy/upgrade", upgraded, dirs_exist_ok=True)
+    mocks = (module / "tests/installation.tftest.hcl").read_text().partition("\nrun ")[0]
+    (upgraded / "upgrade.tftest.hcl").write_text(mocks + (upgraded / "runs.hcl").read_text())
+
+    assert "2 passed" in copy_of_ours("upgraded", "tofu", "test", "-filter=upgrade.tftest.hcl")
+
+
+def test_a_sweep_that_never_ran_raises_its_alert_and_no_window_is_short(made):
+    conditions = {key: p["conditions"][0] for key, p in made("monitoring_alert_policy").items()}
+    metric = made("logging_metric")["sweep"]["name"].replace("-", "_")
+
+    assert not any(condition["condition_absent"] for condition in conditions.values())
+    (silent,) = conditions["silent_sweep"]["condition_prometheus_query_language"]
+    assert re.fullmatch(
+        rf"absent_over_time\(logging_googleapis_com:user_{metric}{{.*}}\[10m\]\)", silent["query"]
+    )
+    for key in ("cluster", "failing_rounds"):
+        (threshold,) = conditions[key]["condition_threshold"]
+        assert threshold["aggregations"][0]["alignment_period"] == "600s"
+
+
+def test_the_manual_names_both_roles_that_a_shared_vpc_needs():
+    (row,) = re.findall(r"^\| Shared VPC .*", (ROOT / "docs/deploying.md").read_text(), re.M)
+
+    assert "roles/compute.networkUser" in row and "roles/compute.networkViewer" in row
 
 
 def test_nobody_outside_is_let_in_and_there_is_no_key(made):
@@ -113,7 +197,7 @@ def test_nobody_outside_is_let_in_and_there_is_no_key(made):
     pushes = [
         each["push_config"] for key, each in made("pubsub_subscription").items() if key != "dead"
     ]
-    assert len(pushes) == 3 and all(push[0]["oidc_token"] for push in pushes)
+    assert len(pushes) == 4 and all(push[0]["oidc_token"] for push in pushes)
 
 
 def test_each_sink_takes_its_samples_and_no_others(made):

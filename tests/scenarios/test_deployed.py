@@ -3,12 +3,15 @@
 import json
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from rayflex.decoding.envelopes import payload, unwrap
 from rayflex.sandbox.cloud import Refusal
+from rayflex.sandbox.cloud_events import notice
 from rayflex.sandbox.processes import wait_for
 from rayflex.sandbox.ray_nodes import own_environment
 from rayflex.sandbox.rest import Trouble
@@ -36,7 +39,7 @@ def rayflex(deployed, *arguments):
 def test_from_a_preemptions_log_entry_to_a_replacement_and_our_own_event(deployed):
     deployed.up({"min_workers": 1}, adopt=1, start=False)
     deployed.runner.wait_until_up()  # no sweep and no timer: only the event can tell
-    victim, topic = deployed.cloud.made[1], deployed.settings.topic("on_instance_event")
+    victim, topic = deployed.cloud.made[1], deployed.settings.topic("vm")
     deployed.emit = lambda event: None
     deployed.cloud.preempt(victim)
     wait_for("the VM to stop", lambda: victim.status == "TERMINATED")
@@ -60,6 +63,20 @@ def test_from_a_preemptions_log_entry_to_a_replacement_and_our_own_event(deploye
         check_schema(event)
     (parked,) = wait_for("the poison", lambda: rayflex(deployed, "parked")[1])
     assert "not JSON" in parked["reason"] and "cG9pc29u" in parked["body"]
+
+
+def test_one_cold_instance_takes_a_burst_of_notices_side_by_side(emulators, tmp_path):
+    with installation(tmp_path, emulators, {"THREADS": "32"}) as deployed:
+        deployed.up({"min_workers": 32}, adopt=32, start=False, max_workers=32)
+        deployed.runner.wait_until_up()
+        workers = deployed.cloud.made[1:]
+        notices = [json.dumps(notice(vm, time.time(), 300)).encode() for vm in workers]
+        with ThreadPoolExecutor(32) as pool:
+            answers = set(pool.map(lambda each: deployed.runner.post("recheck", each), notices))
+        deployed.runner.start()
+
+        assert answers == {204}
+        wait_for("the drains", lambda: all(deployed.ray.on(vm).draining for vm in workers))
 
 
 def test_the_doctor_proves_the_wiring_and_names_what_is_broken(deployed):

@@ -24,10 +24,11 @@ from rayflex.wiring import wire
 YOURS = "Check RAYFLEX_PROJECT and RAYFLEX_NAME, and that you are among the module's `admins`."
 # By the hops that were made: what to look at.
 STUCK = (
-    "Check the push subscription of {name}-instance, and the log of {name}-on-instance-event.",
-    "Check that the queue {name}-recheck is not paused, and the log of {name}-recheck.",
+    "Check the push subscription of {name}-instance, and the log of {name}-recheck.",
+    "Check that the queue {queue} is not paused, and the log of {name}-recheck.",
     "Check the push subscription of {name}-gcs, and the log of {name}-on-gcs-event.",
 )
+DEPLOYED_HOPS = ("recheck as a notice would", *events.TEST_HOPS[1:])
 
 
 def doctor(
@@ -87,7 +88,8 @@ def _checks(wait: float) -> Iterator[Check]:
 
 def _pipeline(settings: Settings, services: Services, wait: float) -> Iterator[Check]:
     test, start = uuid.uuid4().hex, time.monotonic()
-    progress, hops = Progress(test, 0), len(events.TEST_HOPS)
+    names = DEPLOYED_HOPS if settings.project else events.TEST_HOPS
+    progress, hops = Progress(test, 0), len(names)
     try:
         services.bus.publish(events.test_event(test, services.clock(), 0))
         while progress.hops < hops and not progress.fault and time.monotonic() < start + wait:
@@ -99,12 +101,12 @@ def _pipeline(settings: Settings, services: Services, wait: float) -> Iterator[C
         yield Check("pipeline", False, f"The test event could not be sent: {error}", YOURS)
     else:
         if progress.hops == hops:
-            path, seconds = ", ".join(events.TEST_HOPS), time.monotonic() - start
+            path, seconds = ", ".join(names), time.monotonic() - start
             yield Check("pipeline", True, f"A test event passed {path} in {seconds:.0f} s.")
             yield from progress.checks
             return
-        message = f"A test event did not reach {events.TEST_HOPS[progress.hops]}. {progress.fault}"
-        remedy = STUCK[progress.hops].format(name=settings.name)
+        message = f"A test event did not reach {names[progress.hops]}. {progress.fault}"
+        remedy = STUCK[progress.hops].format(name=settings.name, queue=settings.queue("recheck"))
         yield Check(
             "pipeline", False, message.strip(), remedy if settings.project else "Run `rayflex dev`."
         )

@@ -1,0 +1,3 @@
+variable "earlier" {
+  type = bool
+}
