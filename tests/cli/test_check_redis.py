@@ -33,14 +33,16 @@ def check(rayflex, monkeypatch):
 
 def calls(server):
     lines = server.cli("INFO", "commandstats").split()
-    return {line.partition(":")[0].removeprefix("cmdstat_") for line in lines if "calls=" in line}
+    ran = (line for line in lines if ":calls=" in line and ":calls=0," not in line)
+    return {line.partition(":")[0].removeprefix("cmdstat_") for line in ran}
 
 
 def test_a_sound_server_passes_and_is_only_read(check, redis):
     server = redis.start()
 
     assert check(server.address) == check(f"redis://{server.address}") == []
-    assert calls(server) == {"ping", "info", "config|get"} and not check.last["unchecked"]
+    assert calls(server) == {"ping", "info", "config|get", "multi", "discard"}
+    assert not check.last["unchecked"]
 
 
 def test_passwords(check, redis):
@@ -107,6 +109,53 @@ def test_a_server_that_answers_and_would_refuse_rays_writes(check, redis, comman
     server.cli(*command.split())
 
     assert check(server.address) == [cause]
+
+
+READ_ONLY, OF_ML = ["RedisReadOnly"], ("--storage-namespace", "ml")
+
+
+@pytest.mark.parametrize("user", ["default", "ray"])
+@pytest.mark.parametrize(
+    ("rights", "flags", "causes", "is_checked"),
+    [
+        ("~* +@all", (), [], True),
+        ("~* +@all -@write", (), READ_ONLY, True),
+        ("~* +@all -hsetnx", (), READ_ONLY, True),
+        ("~* +@read +@connection", (), READ_ONLY, True),
+        ("~* +@read", (), ["RedisAuthFailed", *READ_ONLY], True),
+        ("%R~* +@all", (), READ_ONLY, True),
+        ("~* +@all -multi", (), [], False),
+        ("~* +@all -discard", (), [], True),
+        ("~RAYml@* +@all", (), [], False),
+        ("~RAYml@* +@all -@write", (), READ_ONLY, True),
+        ("~RAYml@* +@all", OF_ML, [], True),
+        ("~RAYother@* +@all", OF_ML, READ_ONLY, True),
+        ("~ml +@all", OF_ML, [], False),  # enough for Ray up to 2.37
+    ],
+)
+def test_a_users_rights_are_found_with_no_write(
+    check, redis, user, rights, flags, causes, is_checked
+):
+    server = redis.start("--user", "admin", "on", ">a", "~*", "+@all")
+    server.client_flags += ["--user", "admin", "--pass", "a"]
+    server.cli("ACL", "SETUSER", user, "reset", "on", f">{PASSWORD}", *rights.split())
+    named = ("--username", user) if user != "default" else ()
+
+    assert check(server.address, *RIGHT, *named, *flags) == causes
+    assert ("the user's right to write" not in check.last["unchecked"]) == is_checked
+    assert not causes or "ACL SETUSER" in check.last["findings"][-1]["remedy"]
+    assert "rdb_changes_since_last_save:0" in server.cli("INFO", "persistence").split()
+    assert not calls(server) & {"exec", "hsetnx", "hdel"}
+
+
+def test_a_round_finds_a_user_that_may_only_read(redis, world):
+    server = redis.start(host="127.0.0.2")  # 127.0.0.1 would stand for the head
+    server.cli("ACL", "SETUSER", "default", "-@write")
+    start = f"RAY_REDIS_ADDRESS={server.address} ray start --head --no-monitor"
+    world.up(head_start_ray_commands=[start])
+    world.run(70)
+
+    assert world.condition("FaultToleranceReady") == "False/RedisReadOnly"
 
 
 def test_a_restart_shows_against_the_heads_start(check, redis):

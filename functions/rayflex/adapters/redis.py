@@ -1,4 +1,4 @@
-"""A look at a Redis, as Ray's GCS would meet it. It only reads, and ends within seconds."""
+"""A look at a Redis, as Ray's GCS would meet it. It changes nothing, and ends within seconds."""
 
 import re
 import socket
@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
+from rayflex.adapters.redis_rights import with_rights
 from rayflex.model.errors import BadInput
 from rayflex.model.storage import Address, Login, Reach, Redis
 
@@ -32,6 +33,7 @@ class Visitor:
     password: str | None = field(default="", repr=False)
     authority: str | None = ""  # PEM; empty for the system's
     identity: str | None = field(default="", repr=False)  # PEM: a certificate and its key
+    namespace: str | None = None  # of its storage
 
 
 class _Connection(redis.Connection):
@@ -104,12 +106,17 @@ def _meet(
                 greeting = connection.ask("PING")
                 if greeting != b"PONG" and not isinstance(greeting, Exception):
                     raise redis.InvalidResponse
-                seen.append(Redis(Reach.ANSWERS, context is not None, untrusted))
+                seen.append(
+                    Redis(Reach.ANSWERS, context is not None, untrusted, rights_unseen=True)
+                )
                 is_safe = context is verified or (context is plain and not address.tls)
                 seen.append(
                     replace(seen[-1], login=_log_in(connection, greeting, visitor, is_safe))
                 )
                 seen.append(_read(connection, seen[-1]))
+                if seen[-1].login is Login.FINE:
+                    with suppress(redis.RedisError, OSError):  # a proxy may hang up at MULTI
+                        seen.append(with_rights(connection.ask, seen[-1], visitor.namespace))
                 return
             except (redis.RedisError, OSError, ValueError) as error:
                 cause = error.__context__ or error
@@ -129,7 +136,7 @@ def _meet(
             ways = [unverified]
         elif context is not plain and _wants_certificate(cause, connection):
             login = Login.UNTRIED if visitor.identity is None else Login.NO_CERTIFICATE
-            seen.append(Redis(Reach.ANSWERS, True, untrusted, login))
+            seen.append(Redis(Reach.ANSWERS, True, untrusted, login, rights_unseen=True))
             return
         elif seen[-1].reach is not Reach.FOREIGN:
             seen.append(

@@ -31,6 +31,9 @@ def redis(
     ca_cert: Annotated[str, typer.Option(metavar="FILE", help="As in RAY_REDIS_CA_CERT.")] = "",
     client_cert: Annotated[str, typer.Option(metavar="FILE", help="For mutual TLS.")] = "",
     client_key: Annotated[str, typer.Option(metavar="FILE", help="That certificate's key.")] = "",
+    storage_namespace: Annotated[
+        str, typer.Option(metavar="NAME", help="Ray's, for a user who has only some keys.")
+    ] = "",
     since: Annotated[
         str, typer.Option(metavar="TIME", help="When the head started, to find a later restart.")
     ] = "",
@@ -52,11 +55,13 @@ def redis(
     head_started = moment(since, "--since") if since else float("inf")
     password = os.environ.get(password_env, "")
     identity = "\n".join(read_text(path) for path in (client_cert, client_key) if path)
-    seen = examine(parsed, Visitor(username, password, ca_cert and read_text(ca_cert), identity))
+    authority = ca_cert and read_text(ca_cert)
+    seen = examine(
+        parsed, Visitor(username, password, authority, identity, storage_namespace or None)
+    )
 
     restarted = seen.started if (seen.started or 0) > head_started else None
     findings, unseen = list(redis_findings(parsed, seen, restarted)), unchecked(seen)
-    unseen += ["the user's right to write"] * bool(username)
     if as_json:
         print_json({"findings": [as_data(finding) for finding in findings], "unchecked": unseen})
     else:

@@ -73,3 +73,5 @@ class Redis(Struct, frozen=True, omit_defaults=True):
     idle_timeout: int | None = None
     started: float | None = None
     run: str = ""  # changes at each start
+    denied: tuple[str, ...] = ()  # of the commands that GCS runs on its keys
+    rights_unseen: bool = False  # none was denied, but not all could be tried

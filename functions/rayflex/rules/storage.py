@@ -71,6 +71,11 @@ def redis_findings(address: Address, seen: Redis, restarted: float | None) -> It
     if seen.refusal:
         cause, remedy = REFUSALS.get(seen.refusal, (Cause.REDIS_UNREACHABLE, "Read its log."))
         yield finding(cause, f"turns commands down with {seen.refusal}", remedy)
+    # Of a user who may do nothing at all, the refusal has said enough.
+    if seen.denied and not (seen.refusal == "NOPERM" and "HGET" in seen.denied):
+        what = f"does not let Ray's user run {', '.join(seen.denied)} on Ray's keys"
+        remedy = "With ACL SETUSER, grant it +@read, +@write and the keys RAY*; or use another."
+        yield finding(Cause.REDIS_READ_ONLY, what, remedy)
     if (seen.shards or 0) > 1:
         what = f"is a cluster of {seen.shards} shards, and GCS dies at the first redirect"
         yield finding(Cause.REDIS_SHARDED, what, "Use one shard, or turn cluster mode off.")
@@ -97,6 +102,7 @@ def unchecked(seen: Redis) -> list[str]:
         "role": seen.is_replica,
         "eviction policy": seen.eviction,
         "idle timeout": seen.idle_timeout,
+        "the user's right to write": None if seen.rights_unseen else seen.denied,
     }
     return [name for name, value in parts.items() if value is None]
 
