@@ -1,104 +1,107 @@
-"""Replacing names and addresses, the same way in every round."""
+"""Replacing every string that is not known to be safe, the same way in every round.
+
+A field that is not named here is taken for a name, and is replaced whole.
+"""
 
 import re
-from collections.abc import Iterable, Iterator
+from bisect import bisect
+from collections.abc import Callable, Iterable
 from enum import Enum
+from functools import cache
 from typing import Any
 
 from msgspec import Struct, structs
 
+from rayflex.cli.history.own_words import Censor, own_texts
 from rayflex.model.gcs import GcsState
 from rayflex.model.journal import Round
-from rayflex.model.machines import Inventory
-from rayflex.model.route import Route
+from rayflex.model.storage import OWN_HOST
+from rayflex.rules.fingerprints import digest
+from rayflex.rules.planner.vectors import IMPLICIT
 
-WORD = re.compile(r"\w(?:[\w.-]*\w)?")
-ADDRESS = re.compile(r"(?<![\d.])\d+(\.\d+){3}")
-# These say nothing of anyone, and Rayflex's own sentences use them.
-PLAIN = {
-    "compute",
-    "kuberay",
-    "gke",
-    "default",
-    "head",
-    "worker",
-    "workers",
-    "cpu",
-    "gpu",
-    "ray",
-    "the",
+MESSAGES = {
+    *("Finding.subject", "Finding.message", "Finding.remedy", "Trouble.message", "Trouble.remedy"),
+    *("Condition.message", "Alert.message", "Alert.remedy", "Unknown.reason", "Unknown.remedy"),
+    *("Fault.message", "Failed.reason", "Node.death", "Redis.untrusted", "Round.failure"),
+    *("Reroute.why", "Drain.why", "Unregister.why", "Launch.why", "Remove.why", "Waiting.why"),
 }
-PLAIN |= {"Service", "endpoint", "group", "RayJob", "RayService", "on", "spot", "on-demand"}
+# Rules know these by their words, which are kept where they are Rayflex's own.
+TERMS = {
+    *("Condition.reason", "Ledger.announced", "Ledger.refusals", "Machine.detail"),
+    *("Redis.refusal", "ServeSetup.proxy_location"),
+}
+# Ray draws a node's id at random, and Redis has a fixed list of policies.
+NOBODYS = {"NodeId.hex", "Redis.eviction"}
+PUBLIC = {"", "CPU", "GPU", "TPU", "memory", "object_store_memory", "0.0.0.0", *OWN_HOST}
+# Of a pool and of an owner, rules read the parts.
+COMPOUND = re.compile(r"(.+)(=)([^=:]+)(:spot|:on-demand)|()(Ray(?:Job|Service) ?)(.*)()")
+# Rules break ties by name, so a stand-in sorts as its name did, among Ray's resources too.
+PREFIXES = {
+    "": "0-",
+    "127.": "127.",  # a rule asks whether an address is a loopback one
+    "127/": "Alias",
+    "CPU": "Dummy",
+    "GPU": "Hidden",
+    "TPU": "anon",
+    "memory": "name",
+    IMPLICIT: IMPLICIT,
+    f"{IMPLICIT}\U0010ffff": "nym",
+    "object_store_memory": "private",
+}
 
 
-def _names(round: Round) -> Iterator[str]:
-    snapshot, cluster = round.snapshot, round.snapshot.cluster
-    yield from (cluster.key, cluster.name, cluster.owner, *(g.name for g in cluster.groups))
-    if cluster.storage:
-        yield cluster.storage.claim
-        yield cluster.storage.address.host if cluster.storage.address else ""
-    yield from (gke[0].replace("_", " ") for gke in re.finditer(r"gke_[^/]+", cluster.key))
-    yield snapshot.pause.by if snapshot.pause else ""
-    for signal in round.signals:
-        yield from (
-            signal.subject,
-            signal.project,
-            signal.context,
-            signal.namespace,
-            signal.ray_cluster,
-        )
-    for ledger in (round.ledger, *([round.plan.ledger] if round.plan else [])):
-        yield from (f"{r.name} {r.host} {r.group}" for r in ledger.records.values())
-        yield from (name for intent in ledger.intents for name in intent.names)
-        yield from ledger.checkup.sharers if ledger.checkup else ()
-    if isinstance(inventory := snapshot.inventory, Inventory):
-        yield from (
-            f"{m.name} {m.host} {m.replica} {m.trouble.place if m.trouble else ''}"
-            for m in inventory.machines
-        )
-        yield inventory.route.name if isinstance(inventory.route, Route) else ""
-    if isinstance(gcs := snapshot.gcs, GcsState):
-        yield from (f"{node.instance} {' '.join(node.labels.values())}" for node in gcs.nodes)
-        yield from (gang.name for gang in gcs.gangs)
+def _rewritten(value: Any, rewrite: Callable[[str, str], str], field: str = "") -> Any:
+    """`rewrite` is given each string, and the field that holds it."""
+    if isinstance(value, Enum | int | float | None):
+        return value
+    if isinstance(value, str):
+        return rewrite(value, field)
+    if isinstance(value, Struct):
+        kind, fields = type(value), structs.asdict(value).items()
+        return kind(**{k: _rewritten(v, rewrite, f"{kind.__name__}.{k}") for k, v in fields})
+    if isinstance(value, dict):
+        return dict(_rewritten(item, rewrite, field) for item in value.items())
+    return type(value)([_rewritten(item, rewrite, field) for item in value])
+
+
+def _renamed(text: str, field: str, rename: Callable[[str], str]) -> str:
+    if field in NOBODYS or (field in TERMS and own_texts().issuperset(text.split("/"))):
+        return text
+    if not (compound := COMPOUND.fullmatch(text)):
+        return rename(text)
+    first, joint, second, end = (part for part in compound.groups() if part is not None)
+    return f"{rename(first)}{joint}{rename(second)}{end}"
 
 
 class Anonymiser:
     def __init__(self, rounds: Iterable[Round]) -> None:
-        """The stand-ins sort as the names did, since rules break ties by name."""
-        words = {word for round in rounds for text in _names(round) for word in WORD.findall(text)}
-        # A node's id is also among its labels, and must stay an id.
-        names = sorted(w for w in words - PLAIN if not re.fullmatch(r"[0-9a-f]{56}|[\d.]+", w))
-        self._names = {name: f"name{n:0{len(str(len(names)))}}" for n, name in enumerate(names)}
-        self._addresses: dict[str, str] = {}
+        names, kept, floors = set[str](), set(PUBLIC), dict[str, object]()
 
-    def _address(self, found: re.Match[str]) -> str:
-        number = len(self._addresses)
-        fresh = f"10.{number >> 16}.{number >> 8 & 255}.{number & 255}"
-        return self._addresses.setdefault(found[0], fresh)
+        def note(name: str) -> str:
+            names.add(name)
+            return name
 
-    def _word(self, found: re.Match[str]) -> str:
-        """A name may also be part of a word: of an account's address, say, or a Service's name."""
-        if (word := found[0]) in self._names:
-            return self._names[word]
-        parts = re.split(r"([._-])", ADDRESS.sub(self._address, word))
-        for start in range(0, len(parts), 2):
-            for end in range(len(parts), start, -2):
-                if stand_in := self._names.get("".join(parts[start:end])):
-                    parts[start:end] = [stand_in, *[""] * (end - start - 1)]
-                    break
-        return "".join(parts)
+        for round in rounds:
+            _rewritten(round, lambda text, at: text if at in MESSAGES else _renamed(text, at, note))
+            if isinstance(gcs := round.snapshot.gcs, GcsState):
+                kept.update(id for node in gcs.nodes for id in (node.id.hex, node.id.short))
+                floors |= {digest(floor): floor for floor in (gcs.floor, gcs.legacy_floor)}
+        bounds, width = list(PREFIXES), len(str(len(names)))
+        self._stand_ins = {name: name for name in kept} | {
+            name: f"{PREFIXES[bounds[bisect(bounds, name) - 1]]}{number:0{width}}"
+            for number, name in enumerate(sorted(names - kept))
+        }
+        # The ledger knows a floor by its digest, which changes with the names in it.
+        self._stand_ins |= {was: digest(_rewritten(f, self._text)) for was, f in floors.items()}
+        self._censor = cache(Censor(self._stand_ins))
 
-    def _value(self, value: Any) -> Any:
-        if isinstance(value, str) and not isinstance(value, Enum):
-            return WORD.sub(self._word, value)
-        if isinstance(value, Struct):
-            return type(value)(*map(self._value, structs.astuple(value)))
-        if isinstance(value, dict):
-            return {self._value(key): self._value(item) for key, item in value.items()}
-        return (
-            type(value)(map(self._value, value)) if isinstance(value, tuple | frozenset) else value
-        )
+    def _name(self, name: str) -> str:
+        """A new one comes with a round that was recorded after the first reading."""
+        return self._stand_ins.setdefault(name, f"recent{len(self._stand_ins)}")
+
+    def _text(self, text: str, field: str) -> str:
+        return self._censor(text) if field in MESSAGES else _renamed(text, field, self._name)
 
     def __call__(self, round: Round) -> Round:
-        replaced: Round = self._value(round)
+        replaced: Round = _rewritten(round, self._text)
         return structs.replace(replaced, anonymous=True)

@@ -8,7 +8,7 @@ from msgspec import structs
 from rayflex.cli.history.command import print_entry
 from rayflex.cli.history.timeline import entries
 from rayflex.cli.overview import print_details
-from rayflex.cli.report import Reported, action_sentence, print_report
+from rayflex.cli.report import Reported, action_phrase, action_sentence, print_report
 from rayflex.cli.terminal import print_json, rows, say
 from rayflex.decoding.policy import read_policy
 from rayflex.model.errors import BadInput
@@ -28,10 +28,16 @@ def decided_again(round: Round, settings: Mapping[str, str]) -> Plan:
     return decide(snapshot, round.ledger, round.signals)
 
 
-def _decisions(plan: Plan | None) -> Counter[str]:
+def _decisions(plan: Plan | None, *, anonymous: bool) -> Counter[str]:
+    """An anonymous round has lost words of its reasons, so there an action goes by its cause."""
     if plan is None:
         return Counter()
-    actions = map(action_sentence, all_described(plan.actions))
+    actions = (
+        f"{action_phrase(told)} {told.get('cause', '')}".strip()
+        if anonymous
+        else action_sentence(told)
+        for told in all_described(plan.actions)
+    )
     conditions = (f"{c.type} is {c.status} ({c.reason})" for c in plan.conditions)
     findings = (f"{f.severity} {f.cause}" for f in plan.findings)
     return Counter([*actions, *conditions, *findings])
@@ -39,7 +45,7 @@ def _decisions(plan: Plan | None) -> Counter[str]:
 
 def differences(round: Round, plan: Plan, *, exactly: bool) -> Iterator[str]:
     """`-` is the record, and `+` is now."""
-    recorded, now = _decisions(round.plan), _decisions(plan)
+    recorded, now = (_decisions(each, anonymous=round.anonymous) for each in (round.plan, plan))
     yield from (f"- {line}" for line in recorded - now)
     yield from (f"+ {line}" for line in now - recorded)
     if exactly and round.plan and recorded == now and round.plan != plan:
