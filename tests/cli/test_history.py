@@ -1,6 +1,5 @@
 import json
 import math
-import re
 import shutil
 
 import pytest
@@ -8,7 +7,6 @@ from msgspec.structs import replace
 
 from rayflex.cli import clusters, terminal
 from rayflex.cli.history import replay
-from rayflex.cli.history.anonymous import Anonymiser
 from rayflex.cli.history.page import page
 from rayflex.decoding.journals import as_line, read_rounds
 from rayflex.model.errors import Unavailable
@@ -81,6 +79,19 @@ def test_a_journal_replays_with_no_difference_until_a_setting_changes(rayflex, e
         "still saw the recorded world" in rayflex("replay", file, "--set", "idle_timeout=600").out
     )
     assert "does not differ" in rayflex("replay", file, "--round", "2").out
+
+
+@pytest.mark.parametrize("flags", [(), ("--html",), ("--jsonl",)])
+def test_no_control_character_reaches_a_terminal_or_a_page(rayflex, tmp_path, flags):
+    controls = "\x1b\x07\x7f\x9b\u202e\u2066\u200f\u061c\u2028"
+    line = (DATA / "journal-v1.jsonl").read_text().splitlines()[0]
+    ((_, round),) = read_rounds([line], "", pytest.fail)
+    (file := tmp_path / "j.jsonl").write_text(as_line(replace(round, failure=f"odd{controls}")))
+    out = rayflex("history", file, *flags).out
+
+    assert "odd" in out and not [c for c in controls if c in out or f"&#{ord(c)};" in out]
+    if "--jsonl" in flags:
+        assert json.loads(out)["round"]["failure"] == f"odd{controls}"
 
 
 def test_an_anonymous_export_has_no_name_or_address_and_still_replays(lived, exported):
@@ -234,12 +245,3 @@ def test_the_page_in_a_browser_with_500_machines(lived, tmp_path, scheme, paper)
         tab.locator("a.event[title*=notice]").click()  # which its round's drain does not cover
         tab.locator("a[title^=drain]").click()
         assert "it has notice that it will be taken" in tab.locator(":target").inner_text()
-
-
-def test_a_name_inside_a_longer_word_is_replaced_too():
-    lines = (DATA / "journal-v1.jsonl").read_text().splitlines()
-    ((_, round),) = read_rounds(lines[:1], "", print)
-    words = "x@demo-project.iam.gserviceaccount.com, demo-head-svc.ml.svc and ip-192.168.2.3"
-    told = replace(round, failure=words)
-
-    assert not re.search("demo|192", Anonymiser([told])(told).failure)

@@ -17,7 +17,8 @@ T = TypeVar("T")
 PROGRESS_EVERY = 3.0
 AsJson = Annotated[bool, typer.Option("--json", help="Print only JSON.")]
 Part = str | tuple[str, str]  # text, with or without a style
-CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+# Escape codes, line breaks, and what changes the direction of writing.
+CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
 
 console = Console(markup=False, highlight=False, emoji=False)
 errors = Console(markup=False, highlight=False, emoji=False, stderr=True)

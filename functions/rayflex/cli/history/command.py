@@ -14,7 +14,7 @@ import typer
 from rayflex.cli.clusters import the_one
 from rayflex.cli.history.anonymous import Anonymiser
 from rayflex.cli.history.timeline import Entry, entries
-from rayflex.cli.terminal import Complaints, console, errors, say
+from rayflex.cli.terminal import CONTROL, Complaints, console, errors, say
 from rayflex.decoding.files import opened
 from rayflex.decoding.journals import as_line, read_rounds
 from rayflex.decoding.shapes import moment
@@ -76,7 +76,7 @@ def history(
     ] = False,
     html: Annotated[bool, typer.Option("--html", help="Print one page that draws it all.")] = False,
     anonymous: Annotated[
-        bool, typer.Option("--anonymous", help="Replace names and addresses.")
+        bool, typer.Option("--anonymous", help="Replace every name, address and foreign word.")
     ] = False,
 ) -> None:
     """Show what Rayflex saw and did, and why.
@@ -108,7 +108,8 @@ def history(
     is_empty = not html and not jsonl
     for round in rounds:
         if jsonl and (not machine or concerning(round)):
-            sys.stdout.buffer.write(as_line(round).encode() + b"\n")
+            line = CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", as_line(round))
+            sys.stdout.buffer.write(line.encode() + b"\n")
         for entry in () if jsonl else concerning(round):
             print_entry(entry)
             is_empty = False

@@ -8,6 +8,7 @@ from importlib.resources import files
 import jinja2
 
 from rayflex.cli.history.timeline import Entry, entries
+from rayflex.cli.terminal import CONTROL
 from rayflex.model.gcs import GcsState, NodeState
 from rayflex.model.journal import Round
 from rayflex.model.times import format_time
@@ -108,7 +109,7 @@ def page(rounds: Iterable[Round]) -> str:
 
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     template = environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
-    return template.render(
+    html = template.render(
         key=key,
         start=format_time(start),
         length=wording.span(length / 1.03),
@@ -122,3 +123,4 @@ def page(rounds: Iterable[Round]) -> str:
         at=at,
         clock=lambda time: format_time(time)[5 if length > 43_200 else 11 : 19].replace("T", " "),
     )
+    return "\n".join(CONTROL.sub(" ", line) for line in html.split("\n"))
