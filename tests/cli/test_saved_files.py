@@ -102,7 +102,7 @@ FORMS = {
         [*OF_EXPLAIN, "event", "problem"],
     ),
     "an error below": (
-        lambda text: f"{text}\nError from server (Forbidden): nodes is forbidden\n",
+        lambda text: f'{text}\nError from server (NotFound): pods "old" not found\n',
         OF_EXPLAIN,
     ),
     "marked files joined": (

@@ -6,15 +6,41 @@ from typing import Annotated
 import typer
 from msgspec.structs import replace
 
-from rayflex.cli.report import Reported, print_reports
-from rayflex.cli.terminal import AsJson, complain, say
-from rayflex.decoding.files import yaml_documents
+from rayflex.cli.report import Reported, _as_json, print_reports
+from rayflex.cli.terminal import AsJson, complain, print_json, say
 from rayflex.decoding.saved.dump import Dump
+from rayflex.decoding.saved.gaps import Saved
 from rayflex.decoding.saved.snapshots import snapshots
 from rayflex.decoding.shapes import moment
 from rayflex.model.errors import BadInput
 from rayflex.model.ledger import Ledger
+from rayflex.model.status import ConditionType, Severity, Status
 from rayflex.rules.decide import decide
+
+
+def _report(saved: Saved) -> Reported:
+    cluster, plan = saved.snapshot.cluster, decide(saved.snapshot, Ledger())
+    conditions = plan.conditions
+    if doubt := saved.doubt:
+        # Until a cluster with a ready head has once been ready, that too rests on its workers.
+        head = next(c for c in conditions if c.type is ConditionType.HEAD_READY)
+        is_settled = head.status is not Status.TRUE or (
+            cluster.operator and cluster.operator.was_ready
+        )
+        unsure = {
+            ConditionType.WORKERS_READY,
+            *([] if is_settled else [ConditionType.CLUSTER_READY]),
+        }
+        message = doubt.finding(cluster.name, Severity.WARNING).message
+        conditions = tuple(
+            replace(c, status=Status.UNKNOWN, reason=doubt.cause.value, message=message)
+            if c.type in unsure
+            else c
+            for c in conditions
+        )
+    plan = replace(plan, actions=(), conditions=conditions, findings=plan.findings + saved.gaps)
+    key = ", ".join(filter(None, [saved.source.removesuffix(f", {cluster.key}"), cluster.key]))
+    return Reported(replace(cluster, key=key), plan, is_live=False)
 
 
 def explain(
@@ -37,18 +63,26 @@ def explain(
     at, dump, is_whole = moment(now, "--now") if now else time.time(), Dump(), True
     for path in files:
         try:
-            for document in yaml_documents(path):
-                dump.add(document, path)
+            dump.add_file(path)
         except BadInput as error:
             complain(str(error))
             is_whole = False
+    try:
+        found = list(snapshots(dump, at))
+    except BadInput as error:
+        complain(str(error))
+        found, is_whole = [], False
+    for failure in sorted(set(dump.failures).difference(*(saved.failures for saved in found))):
+        if not (found and failure.is_answer):
+            complain(failure.quote)
+            is_whole = False
 
-    reports = []
-    for saved in snapshots(dump, at):
-        cluster, plan = saved.snapshot.cluster, decide(saved.snapshot, Ledger())
-        plan = replace(plan, actions=(), findings=plan.findings + saved.gaps)
-        reports.append(Reported(cluster, plan, is_live=False))
-    print_reports(reports, at, as_json=as_json)
+    reports = [_report(saved) for saved in found]
+    if as_json:
+        pairs = zip(reports, found, strict=True)
+        print_json({"clusters": [_as_json(r) | {"source": s.source or None} for r, s in pairs]})
+    else:
+        print_reports(reports, at, as_json=False)
     if not reports and not as_json and is_whole:
         say("These files hold no Ray cluster. To look at a namespace:")
         say(

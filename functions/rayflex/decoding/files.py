@@ -21,10 +21,10 @@ MOST_ALIASED = 1_000_000  # values that aliases and merges add to those written
 DEEPEST = 200
 JSON_START = re.compile(r'\s*[\[{\s]+"')
 # What kubectl and gcloud print beside their output, and `2>&1` saves with it; and the byte-order
-# mark of a file that was joined to another.
+# mark of a file that was joined to another. A failure is no chatter: the output is then not whole.
 CHATTER = re.compile(
-    r"^\ufeff?(?:Warning:|WARNING:|[EWI]\d{4} |No resources found|Listed 0 |Error from server).*"
-    r"|\ufeff",
+    r"^\ufeff?(?!WARNING: Some requests did not succeed)"
+    r"(?:Warning:|WARNING:|[EWI]\d{4} |No resources found|Listed 0 ).*|\ufeff",
     re.MULTILINE,
 )
 SPACE = re.compile(r"\s*")
@@ -83,8 +83,11 @@ def json_documents(path: str) -> list[object]:
 
 
 def yaml_documents(path: str) -> list[object]:
+    return yaml_in(read_text(path), path)
+
+
+def yaml_in(text: str, path: str) -> list[object]:
     """JSON is taken too, and also several values of it in a row."""
-    text = read_text(path)
     if text.lstrip().startswith(("{", "[")):
         try:
             return json_in(text, path)

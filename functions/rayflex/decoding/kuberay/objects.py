@@ -33,6 +33,7 @@ class Part(Struct, rename="camel"):
 class Reference(Part):
     kind: str = ""
     name: str = ""
+    uid: str = ""
 
 
 class Metadata(Part):

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from rayflex.decoding.saved.failures import Failure
+from rayflex.decoding.saved.sources import Source
 from rayflex.model.cluster import Cluster
 from rayflex.model.plan import Snapshot
 from rayflex.model.status import Cause, Finding, Severity, Unknown
@@ -11,6 +13,11 @@ from rayflex.model.status import Cause, Finding, Severity, Unknown
 class Saved:
     snapshot: Snapshot
     gaps: tuple[Finding, ...] = ()  # what only saved files have: mostly, what was not given
+    failures: tuple[Failure, ...] = ()  # all that concern it
+    doubt: Failure | None = None  # it may hide workers, or how many are wanted
+    source: str = ""  # what tells it from another cluster of its name
+    home: frozenset[Source] = frozenset()
+    around: frozenset[Source] = frozenset()  # those taken to be of its Kubernetes cluster
 
 
 def gap(subject: str, message: str, command: str) -> Finding:
