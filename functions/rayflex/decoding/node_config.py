@@ -21,6 +21,17 @@ def _name(url: object) -> str:
     return str(url).rpartition("/")[2]
 
 
+def boot_disk(config: Json) -> Json:
+    disks = config.get("disks")
+    listed = (disk for disk in disks if isinstance(disk, dict)) if isinstance(disks, list) else ()
+    return next((disk for disk in listed if disk.get("boot")), {})
+
+
+def boot_image(config: Json) -> str:
+    parameters = boot_disk(config).get("initializeParams")
+    return str(parameters.get("sourceImage", "")) if isinstance(parameters, dict) else ""
+
+
 def instance_properties(config: Json, where: str) -> tuple[Json, str]:
     """The properties, and the instance template that they override, if any."""
     properties = copy.deepcopy(config)

@@ -10,18 +10,19 @@ from typing import Any, Protocol
 from rayflex.decoding.shapes import Json
 from rayflex.model.times import format_time
 from rayflex.sandbox import cloud_events
-from rayflex.sandbox.machine_types import machine_type
+from rayflex.sandbox.launch_checks import invalid_fields, is_spot
 
-
-def is_spot(properties: Json) -> bool:
-    scheduling = properties.get("scheduling", {})
-    return bool(scheduling.get("preemptible")) or scheduling.get("provisioningModel") == "SPOT"
+__all__ = ["Cloud", "Guests", "Refusal", "Vm", "is_spot", "not_found"]
 
 
 class Refusal(Exception):
     def __init__(self, status: int, reason: str, message: str) -> None:
         super().__init__(message)
         self.status, self.reason = status, reason
+
+
+def not_found(path: str) -> Refusal:
+    return Refusal(404, "notFound", f"The resource '{path}' was not found")
 
 
 @dataclass(eq=False)
@@ -88,6 +89,7 @@ class Cloud:
         self.stock: int | None = None  # how many more VMs there are to be had
         self.sold_out: set[tuple[str, bool]] = set()  # zones, each for spot or for on-demand
         self.shortage = "ZONE_RESOURCE_POOL_EXHAUSTED_WITH_DETAILS"
+        self.checks_stock_first = False  # so a shortage shows in the answer, or in fewer tries
         self._serial = itertools.count(1)
         self._due: list[tuple[float, int, Callable[[], None]]] = []
 
@@ -106,28 +108,29 @@ class Cloud:
         for vm in self.in_zone(project, zone):
             if name_or_id in (vm.name, vm.id):
                 return vm
-        path = f"projects/{project}/zones/{zone}/instances/{name_or_id}"
-        raise Refusal(404, "notFound", f"The resource '{path}' was not found")
+        raise not_found(f"projects/{project}/zones/{zone}/instances/{name_or_id}")
 
-    def _operation(self, kind: str, status: str = "RUNNING", **fields: str) -> Json:
+    def _operation(self, kind: str, status: str = "RUNNING", **fields: Any) -> Json:
         name, at = f"operation-{next(self._serial)}", format_time(self.clock())
         operation = {"name": name, "operationType": kind, "status": status, "insertTime": at}
         self.operations[name] = operation | fields
         return self.operations[name]
 
-    def create(self, project: str, zone: str, name: str, properties: Json) -> Vm:
+    def create(
+        self, project: str, zone: str, name: str, properties: Json, method: str = "insert"
+    ) -> Vm:
         with self.lock:
             id = str(4_800_000_000_000_000_000 + next(self._serial))
             vm = Vm(id, name, project, zone, properties, self.clock(), self._guests.address())
             self.vms[id] = vm
             self.made.append(vm)
-            self._after(self.operation_time, lambda: self._run(vm))
+            self._after(self.operation_time, lambda: self._run(vm, method))
             return vm
 
-    def _run(self, vm: Vm) -> None:
+    def _run(self, vm: Vm, method: str) -> None:
         if vm.status == "PROVISIONING":
             vm.status, vm.started = "RUNNING", self.clock()
-            self.emit(cloud_events.log_entry(vm, "v1.compute.instances.insert", self.clock()))
+            self.emit(cloud_events.log_entry(vm, f"v1.compute.instances.{method}", self.clock()))
             self._after(self.boot_time, lambda: self._boot(vm))
 
     def _boot(self, vm: Vm) -> None:
@@ -139,28 +142,38 @@ class Cloud:
             if request_id and earlier.get("clientOperationId") == request_id:
                 return earlier
         names, properties = list(body["perInstanceProperties"]), body["instanceProperties"]
-        for key in ("machineType", "disks", "networkInterfaces"):
-            if not properties.get(key) or (
-                key == "machineType" and not machine_type(properties[key])
-            ):
-                raise Refusal(400, "invalid", f"Invalid value for field 'instanceProperties.{key}'")
+        for key in invalid_fields(properties):
+            raise Refusal(400, "invalid", f"Invalid value for field 'instanceProperties.{key}'")
         for vm in self.in_zone(project, zone):
             if vm.name in names:
                 raise Refusal(409, "alreadyExists", f"The resource '{vm.path}' already exists")
 
-        operation = self._operation("bulkInsert", zone=zone, clientOperationId=request_id)
         stock = 0 if (zone, is_spot(properties)) in self.sold_out else self.stock
         granted, end = names[:stock], dict[str, Any](status="DONE")
+        cause = {
+            "code": self.shortage,
+            "message": f"The zone '{zone}' cannot supply the VMs ({self.shortage}).",
+        }
         if len(granted) < int(body.get("minCount", len(names))):
+            if self.checks_stock_first:
+                raise Refusal(503, "insufficientCapacity", "There is not sufficient capacity.")
             summary = "Requested minimum count of VMs could not be created"
-            cause = f"The zone '{zone}' cannot supply the VMs ({self.shortage})."
-            errors = {"VM_MIN_COUNT_NOT_REACHED": summary, self.shortage: cause}
-            end["error"] = {"errors": [{"code": c, "message": m} for c, m in errors.items()]}
+            end["error"] = {
+                "errors": [{"code": "VM_MIN_COUNT_NOT_REACHED", "message": summary}, cause]
+            }
             granted = []
         if self.stock is not None:
             self.stock -= len(granted)
-        for name in granted:
-            self.create(project, zone, name, properties)
+        family = {"zone": zone, "operationGroupId": f"group-{next(self._serial)}"}
+        operation = self._operation("bulkInsert", clientOperationId=request_id, **family)
+        # Where enough were made, only each VM's own operation says why the others were not.
+        for number, name in enumerate(granted if self.checks_stock_first else names):
+            link = f"projects/{project}/zones/{zone}/instances/{name}"
+            own = self._operation("insert", "DONE", targetLink=link, **family)
+            if number < len(granted):
+                self.create(project, zone, name, properties, "bulkInsert")
+            else:
+                own["error"] = {"errors": [cause]}
         self._after(self.operation_time, lambda: operation.update(end))
         return operation
 
@@ -200,6 +213,15 @@ class Cloud:
 
             self._after(self.stop_time, end)
             return operation
+
+    def stop(self, vm: Vm) -> Json:
+        self._guests.halt(vm, silently=False)
+        if vm.status != "TERMINATED":
+            vm.status = "STOPPING"
+        self._after(
+            self.stop_time, lambda: self._end(vm, "v1.compute.instances.stop", delete=False)
+        )
+        return self._operation("stop", "DONE", zone=vm.zone, targetId=vm.id)
 
     def preempt(self, vm: Vm, *, notice: float = 0, delete: bool = False) -> Json:
         """The guest freezes, as one does whose host takes it: no connection is closed."""

@@ -5,7 +5,7 @@ import re
 import threading
 import uuid
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -13,7 +13,8 @@ from flask import Flask, request
 from werkzeug.serving import WSGIRequestHandler, make_server
 
 from rayflex.decoding.shapes import Json
-from rayflex.sandbox.cloud import Cloud, Refusal
+from rayflex.sandbox.cloud import Cloud, Refusal, not_found
+from rayflex.sandbox.launch_checks import RETIRED_FAMILIES, disk_permissions
 from rayflex.sandbox.machine_types import machine_type
 
 T = TypeVar("T")
@@ -21,6 +22,7 @@ ZONE = "/compute/v1/projects/<project>/zones/<zone>"
 GROUP = f"{ZONE}/networkEndpointGroups/<name>"
 Endpoint = tuple[str, str, Callable[..., Json]]  # a verb, a path and its handler
 FILTER = re.compile(r'(labels\.)?([\w-]+) = "([^"]*)"')
+FREELY_FILTERED = 10_000  # a list that leaves out more draws on a quota that cannot be raised
 
 
 @dataclass
@@ -46,11 +48,15 @@ class RestApi:
         self.troubles: list[Trouble] = []
         self.unlisted: set[str] = set()  # names that a stale list leaves out
         self.denied: set[str] = set()  # permissions
+        self.unreachable: set[str] = set()  # zones
+        self.filter_quota = 750_000
         self.calls: Counter[str] = Counter()
         app = Flask(__name__)
         endpoints: Sequence[Endpoint] = (
             ("GET", f"{ZONE}/instances", self.list_instances),
+            ("GET", "/compute/v1/projects/<project>/aggregated/instances", self.search),
             ("GET", f"{ZONE}/instances/<name>", self.get_instance),
+            ("POST", f"{ZONE}/instances/<name>/stop", self.stop),
             ("DELETE", f"{ZONE}/instances/<name>", self.delete),
             ("POST", f"{ZONE}/instances/bulkInsert", self.bulk_insert),
             ("POST", f"{ZONE}/instances/<name>/setLabels", self.set_labels),
@@ -60,6 +66,8 @@ class RestApi:
             ("GET", f"{ZONE}/operations", self.list_operations),
             ("GET", f"{ZONE}/operations/<name>", self.get_operation),
             ("GET", f"{ZONE}/machineTypes/<name>", self.get_machine_type),
+            ("GET", f"{ZONE}/disks/<name>", self.get_disk),
+            ("GET", "/compute/v1/projects/<project>/global/images/family/<name>", self.get_family),
             ("GET", "/compute/v1/<path:place>/instanceTemplates/<name>", self.get_template),
             ("GET", "/v1/<path:version>:access", self.access_secret),
             ("POST", "/v1/projects/<project>:testIamPermissions", self.test_permissions),
@@ -80,6 +88,8 @@ class RestApi:
                 self._cloud.advance()
                 self.calls[handler.__name__] += 1
                 try:
+                    if path.get("zone") in self.unreachable:
+                        raise Refusal(503, "backendError", "The zone is unavailable.")
                     if trouble := self._trouble(handler.__name__):
                         if trouble.after_effect:
                             handler(**path)
@@ -105,20 +115,43 @@ class RestApi:
         if text := request.args.get("filter"):
             if not (parts := FILTER.fullmatch(text)):
                 raise Refusal(400, "invalid", "Invalid list filter expression.")
-            items = [i for i in items if (i["labels"] if parts[1] else i).get(parts[2]) == parts[3]]
-        if mask := re.search(r"items\((.*)\)", request.headers.get("x-goog-fieldmask", "")):
-            items = [{k: v for k, v in i.items() if k in mask[1].split(",")} for i in items]
+            kept = [i for i in items if (i["labels"] if parts[1] else i).get(parts[2]) == parts[3]]
+            if (cost := len(items) - len(kept)) > FREELY_FILTERED:
+                self.filter_quota -= cost
+                if self.filter_quota < 0:
+                    raise Refusal(403, "rateLimitExceeded", "Filtered list cost overhead")
+            items = kept
         rest = sorted(
             (item for item in items if item["name"] > request.args.get("pageToken", "")),
             key=lambda item: item["name"],
         )
         page = rest[: self.page_size]
         more = {"nextPageToken": page[-1]["name"]} if len(rest) > len(page) else {}
-        return ({"items": page} if page else {}) | more
+        return ({"items": _masked(page)} if page else {}) | more
 
     def list_instances(self, project: str, zone: str) -> Json:
         vms = self._cloud.in_zone(project, zone)
         return self._page([vm.json() for vm in vms if vm.name not in self.unlisted])
+
+    def search(self, project: str) -> Json:
+        """A zone that cannot be reached is left out, if partial success is asked for."""
+        if self.unreachable and request.args.get("returnPartialSuccess") != "true":
+            raise Refusal(503, "backendError", "A zone is unavailable.")
+        vms = [vm for vm in self._cloud.vms.values() if vm.project == project]
+        page = self._page([vm.json() for vm in vms if vm.zone not in self.unreachable])
+        by_zone: Json = {}
+        for vm in page.get("items", ()):
+            scope = f"zones/{vm['zone'].rpartition('/')[2]}"
+            by_zone.setdefault(scope, {"instances": []})["instances"].append(vm)
+        return page | {"items": by_zone, "unreachables": [f"zones/{z}" for z in self.unreachable]}
+
+    def _require(self, permissions: Iterable[str]) -> None:
+        for permission in self.denied.intersection(permissions):
+            raise Refusal(403, "forbidden", f"Required '{permission}' permission")
+
+    def stop(self, project: str, zone: str, name: str) -> Json:
+        self._require(["compute.instances.stop"])
+        return self._cloud.stop(self._cloud.find(project, zone, name))
 
     def get_instance(self, project: str, zone: str, name: str) -> Json:
         return self._cloud.find(project, zone, name).json()
@@ -132,7 +165,9 @@ class RestApi:
             uuid.UUID(request_id or str(uuid.uuid4()))
         except ValueError:
             raise Refusal(400, "invalid", "Invalid value for field 'requestId'") from None
-        return self._cloud.bulk_insert(project, zone, request.get_json(force=True), request_id)
+        body = request.get_json(force=True)
+        self._require(disk_permissions(body["instanceProperties"]))
+        return self._cloud.bulk_insert(project, zone, body, request_id)
 
     def set_labels(self, project: str, zone: str, name: str) -> Json:
         vm = self._cloud.find(project, zone, name)
@@ -142,7 +177,7 @@ class RestApi:
         return self._cloud.preempt(self._cloud.find(project, zone, name))
 
     def _endpoint_group(self, name: str) -> list[Json]:
-        return _found(self._cloud.endpoint_groups.get(name), name)
+        return _found(self._cloud.endpoint_groups.get(name), f"networkEndpointGroups/{name}")
 
     def list_endpoints(self, project: str, zone: str, name: str) -> Json:
         group = self._endpoint_group(name)
@@ -156,16 +191,31 @@ class RestApi:
         return self._cloud.set_endpoints(group, endpoints, attach=verb == "attach")
 
     def list_operations(self, project: str, zone: str) -> Json:
-        return self._page(
-            [o for o in self._cloud.operations.values() if o.get("zone", zone) == zone]
-        )
+        found = [o for o in self._cloud.operations.values() if o.get("zone", zone) == zone]
+        if request.args.get("orderBy") != "creationTimestamp desc":
+            return self._page(found)
+        start = int(request.args.get("pageToken") or 0)
+        end = start + self.page_size
+        more = {"nextPageToken": str(end)} if end < len(found) else {}
+        return {"items": _masked(found[::-1][start:end])} | more
 
     def get_operation(self, project: str, zone: str, name: str) -> Json:
-        operation = _found(self._cloud.operations.get(name), name)
-        return _found(operation if operation.get("zone", zone) == zone else None, name)
+        path = f"projects/{project}/zones/{zone}/operations/{name}"
+        operation = _found(self._cloud.operations.get(name), path)
+        return _found(operation if operation.get("zone", zone) == zone else None, path)
 
     def get_machine_type(self, project: str, zone: str, name: str) -> Json:
-        return _found(machine_type(name), name)
+        return _found(machine_type(name), f"projects/{project}/zones/{zone}/machineTypes/{name}")
+
+    def get_disk(self, project: str, zone: str, name: str) -> Json:
+        """A boot disk has its VM's name, and names the very image that it was made from."""
+        boot = self._cloud.find(project, zone, name).properties["disks"][0]
+        image = boot.get("initializeParams", {}).get("sourceImage", "")
+        return {"name": name, "sourceImage": re.sub(r"family/(.*)", r"\1-v1", image)}
+
+    def get_family(self, project: str, name: str) -> Json:
+        newest = None if name in RETIRED_FAMILIES else {"name": f"{name}-v2"}
+        return _found(newest, f"projects/{project}/global/images/family/{name}")
 
     def get_template(self, place: str, name: str) -> Json:
         return {"name": name, "properties": self._cloud.templates.get(name, {})}
@@ -180,7 +230,14 @@ class RestApi:
         return {"name": version, "payload": _found(payload, version)}
 
 
-def _found(resource: T | None, name: str) -> T:
+def _masked(items: list[Json]) -> list[Json]:
+    if not (mask := re.search(r"\((.*)\)", request.headers.get("x-goog-fieldmask", ""))):
+        return items
+    fields = mask[1].split(",")
+    return [{key: value for key, value in item.items() if key in fields} for item in items]
+
+
+def _found(resource: T | None, path: str) -> T:
     if resource is None:
-        raise Refusal(404, "notFound", f"The resource '{name}' was not found")
+        raise not_found(path)
     return resource

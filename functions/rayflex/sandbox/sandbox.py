@@ -17,6 +17,7 @@ from rayflex.adapters.sqlite.queue import SqliteQueue
 from rayflex.decoding import instances
 from rayflex.decoding.enrolling import Choices, enrolment
 from rayflex.decoding.launcher_file import LauncherFile
+from rayflex.decoding.node_config import boot_image
 from rayflex.decoding.shapes import Json
 from rayflex.model.enrolment import Enrolment
 from rayflex.model.plan import Plan
@@ -45,12 +46,16 @@ def create_head(cloud: Cloud, file: LauncherFile) -> Vm:
         instances.STATUS_LABEL: instances.SET_UP,
     }
     network = [{"subnetwork": f"projects/{project}/regions/sandbox/subnetworks/default"}]
-    return cloud.create(
-        project,
-        file.provider.availability_zone,
-        f"ray-{name}-head-{secrets.token_hex(4)}-compute",
-        {"labels": labels, "networkInterfaces": network},
-    )
+    zone, head = file.provider.availability_zone, f"ray-{name}-head-{secrets.token_hex(4)}-compute"
+    disk = {
+        "boot": True,
+        "source": f"projects/{project}/zones/{zone}/disks/{head}",
+        "initializeParams": {
+            "sourceImage": boot_image(file.available_node_types[file.head_node_type].node_config)
+        },
+    }
+    properties = {"labels": labels, "networkInterfaces": network, "disks": [disk]}
+    return cloud.create(project, zone, head, properties)
 
 
 @dataclass(frozen=True)
