@@ -227,6 +227,15 @@ def test_with_docker_set_up_and_start_run_in_the_container_which_gets_the_token(
     assert machine.token not in machine.read("engine.log")
 
 
+def test_a_container_that_already_runs_is_not_started_again(machine):
+    inspect = '[ "$1" = inspect ] && [ "$3" = "{{.State.Running}}" ] && echo true\n'
+    machine.install("docker", ENGINE.replace('[ "$1" = exec ]', f'{inspect}[ "$1" = exec ]'))
+    done = machine.boot(docker={"image": "ray:cpu", "container_name": "box"})
+
+    assert done.returncode == 0, machine.log.read_text()
+    assert not [call for call in machine.read("engine.log").splitlines() if call.startswith("run ")]
+
+
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")
 def test_as_root_the_commands_run_as_the_ssh_user(machine):
     # The user and its home exist only in a mount namespace of the test's own.

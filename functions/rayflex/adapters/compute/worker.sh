@@ -62,7 +62,7 @@ start_container() {
   pull="$engine pull $(quoted "$image")"
   [ -n "$always_pull" ] || pull="$engine image inspect $(quoted "$image") >/dev/null || $pull"
   on_host "$variables$pull" || return
-  on_host "$engine inspect -f '{{.WriteConditions.Running}}' $(quoted "$container")" | grep -qx true && return
+  on_host "$engine inspect -f '{{.State.Running}}' $(quoted "$container")" | grep -qx true && return
   if [ -n "$size_shared_memory" ]; then
     # Room for Ray's object store: 30% of the free memory and a tenth more, up to 200 GB.
     local bytes=$(($(awk '/MemAvailable/ {print $2}' /proc/meminfo) * 1024 * 33 / 100))
