@@ -13,7 +13,8 @@ from rayflex.model.errors import BadInput
 from rayflex.model.events import TARGETS
 from rayflex.model.signals import EventType, Kind, Signal
 from rayflex.model.times import parse_time
-from tests.files import EVENTS, check_schema, outside, sample
+from tests.deploy.log_filters import matches
+from tests.files import EVENTS, ROOT, check_schema, outside, sample
 
 VM = "ray-demo-worker-1a2b3c4d-compute"
 PREEMPTED = sample("compute/log-gce-preempted.json")
@@ -28,6 +29,9 @@ KINDS = {
     "insert-denied": ["instance.refused"],
     "insert-failed-quota": ["instance.refused"],
     "insert-failed-stockout": ["instance.refused"],
+    "bulk-insert": ["instance.created"],
+    "deferred-stop": ["instance.stopped"],
+    "deferred-delete": ["instance.deleted"],
     "delete-first": [],
     "delete-last": ["instance.deleted"],
 }
@@ -45,6 +49,20 @@ def test_each_log_entry_names_its_vm_by_project_id_and_unique_id(path):
     for s in signals:
         place = (s.subject, s.project, s.zone, s.machine_id)
         assert place == (VM, "demo-project", "us-central1-a", "4812345678901234567")
+
+
+@pytest.mark.parametrize("path", sorted(EVENTS.glob("compute/*")), ids=lambda path: path.stem)
+def test_the_sink_takes_each_entry_that_is_a_signal(path):
+    sink = (ROOT / "deploy/terraform/filters/instance.filter").read_text()
+
+    assert matches(sink, sample(path)) == bool(KINDS[path.stem.removeprefix("log-gce-")])
+
+
+def test_a_bulk_launchs_own_entry_names_no_vm_and_is_no_error():
+    entry = sample("compute/log-gce-bulk-insert.json")
+    entry["protoPayload"]["resourceName"] = "projects/p/zones/z/instances"
+
+    assert decode(entry) == []
 
 
 @pytest.mark.parametrize("path", sorted(EVENTS.glob("envelopes/*")), ids=lambda path: path.stem)

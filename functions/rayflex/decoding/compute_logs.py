@@ -14,6 +14,9 @@ KINDS = {
     "terminateOnHostMaintenance": Kind.INSTANCE_LOST,
     "guestTerminate": Kind.INSTANCE_STOPPED,
     "stop": Kind.INSTANCE_STOPPED,
+    "deferredStop": Kind.INSTANCE_STOPPED,  # this and the next: its time limit was reached
+    "deferredDelete": Kind.INSTANCE_DELETED,
+    "bulkInsert": Kind.INSTANCE_CREATED,
     "insert": Kind.INSTANCE_CREATED,
     "delete": Kind.INSTANCE_DELETED,
 }
@@ -54,12 +57,14 @@ def instance_signal(raw: Json) -> Signal | None:
         return None
     entry = shaped(raw, _Entry, "the log entry")
     if not (path := RESOURCE.fullmatch(entry.proto_payload.resource_name)):
+        if method[1] == "bulkInsert":
+            return None  # the request's own entry; each VM has another
         raise BadInput("the log entry: protoPayload.resourceName does not name a VM")
     status = entry.proto_payload.status
     failed = entry.severity == "ERROR" or bool(status and status.code)
     if failed and kind is Kind.INSTANCE_CREATED:
         kind = Kind.INSTANCE_REFUSED
-    elif method[1] in ("insert", "delete", "stop") and (
+    elif method[1] in ("insert", "bulkInsert", "delete", "stop") and (
         failed or (entry.operation and not entry.operation.last)
     ):
         return None  # it has not happened, or not yet
