@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from rayflex.adapters.compute.markets import in_market
 from rayflex.adapters.compute.startup_script import startup_script
 from rayflex.adapters.google import Google
 from rayflex.decoding.instances import (
@@ -13,23 +14,11 @@ from rayflex.decoding.instances import (
     ROLE_LABEL,
     STATUS_LABEL,
 )
-from rayflex.model.cluster import Pool
 from rayflex.model.enrolment import Enrolment
 from rayflex.model.ledger import Intent
 from rayflex.model.plan import Launch
 
 SCRIPT_KEY = "startup-script"
-SPOT = {"provisioningModel": "SPOT", "automaticRestart": False, "onHostMaintenance": "TERMINATE"}
-ONLY_FOR_SPOT = ("preemptible", "instanceTerminationAction", "preemptionNoticeDuration")
-
-
-def _in_market(properties: dict[str, Any], pool: Pool | None) -> dict[str, Any]:
-    if pool is None:
-        return properties
-    own = properties.get("scheduling", {})
-    standard = {k: v for k, v in own.items() if k not in ONLY_FOR_SPOT}
-    standard |= {"provisioningModel": "STANDARD", "preemptible": False}
-    return properties | {"scheduling": own | SPOT if pool.spot else standard}
 
 
 def launch_request(
@@ -37,6 +26,7 @@ def launch_request(
 ) -> dict[str, Any]:
     cluster = enrolment.cluster.name
     template = enrolment.templates[action.group]
+    group = next(g for g in enrolment.cluster.groups if g.name == action.group)
     labels = template.properties.get("labels", {}) | {
         CLUSTER_LABEL: cluster,
         "ray-node-name": f"ray-{cluster}-worker",
@@ -56,7 +46,7 @@ def launch_request(
         "count": len(intent.names),
         "minCount": min(intent.least, len(intent.names)),
         "perInstanceProperties": {name: {} for name in intent.names},
-        "instanceProperties": _in_market(template.properties, intent.pool)
+        "instanceProperties": in_market(template.properties, group, intent.pool)
         | {"labels": labels, "metadata": {"items": items}},
     }
     if template.instance_template:
