@@ -66,7 +66,7 @@ def backoffs(
     kept = {
         key: backoff
         for key, backoff in ledger.backoffs.items()
-        if newest_ready[key] < backoff.failed_at
+        if newest_ready[key] <= backoff.failed_at
         and now <= backoff.until + cluster.policy.join_timeout + LONGEST_WAIT
         and ledger.revision == cluster.revision
     }
@@ -113,7 +113,9 @@ def _never_joined(
         if (was_joining and is_new) or (before is None and machine.name in ordered):
             lost[_origin(snapshot.cluster, machine)].add(machine.name)
     for intent in ledger.intents:
-        lost[intent.group, intent.pool] |= inventory.absent.intersection(intent.names)
+        operation = inventory.operations.get(intent.id)
+        if not (isinstance(operation, Operation) and operation.fault):  # which is its own strike
+            lost[intent.group, intent.pool] |= inventory.absent.intersection(intent.names)
     for origin, names in lost.items():
         if names:
             message = f"{wording.some(names)} never came, or ended before joining"

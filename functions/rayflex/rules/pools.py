@@ -20,17 +20,46 @@ def _is_shaky(view: View, group: Group, pool: Pool | None) -> bool:
     return len(view.ledger.preemptions.get(pool_key(group.name, pool), ())) >= RUN
 
 
+def _is_unread(view: View, pool: Pool | None) -> bool:
+    """A zone that could not be listed has a note in its name."""
+    notes = view.inventory.notes if view.inventory else ()
+    return pool is not None and any(note.subject == pool.zone for note in notes)
+
+
+def _failures(view: View, group: Group) -> dict[Pool | None, float]:
+    """While a group goes from pool to pool in vain, when each of them failed.
+
+    A failure may take longer than a back-off, and two pools must not take turns for ever.
+    """
+    struck = {
+        pool: backoff
+        for pool in group.pools
+        if (backoff := view.ledger.backoffs.get(pool_key(group.name, pool)))
+        and backoff.until > backoff.failed_at
+    }
+    if not struck or view.now >= max(struck.values(), key=lambda b: b.failed_at).until:
+        return {}
+    starts = (w.machine.started for w in view.workers if w.machine.group == group.name)
+    newest = max(starts, default=0)
+    return {pool: b.failed_at for pool, b in struck.items() if b.failed_at >= newest}
+
+
 def open_pools(view: View, group: Group) -> list[Pool | None]:
     """The next to try comes first. One that keeps losing machines is still better than none."""
     pools: list[Pool | None] = [*group.pools] or [None]
     if view.policy.spend_cap is not None and view.mode is Mode.MANAGE:
         pools = [pool for pool in pools if group.cost_in(pool) is not None]
-    usable = (pool for pool in pools if not _backs_off(view, group, pool))
+    usable = (
+        pool for pool in pools if not (_backs_off(view, group, pool) or _is_unread(view, pool))
+    )
     cap = view.policy.spend_cap
     room = math.inf if cap is None or len(pools) < 2 else cap - spend(view) + 1e-9
-    return sorted(
-        usable, key=lambda pool: ((group.cost_in(pool) or 0) > room, _is_shaky(view, group, pool))
-    )
+    failed = _failures(view, group)
+
+    def rank(pool: Pool | None) -> tuple[bool, float, bool]:
+        return (group.cost_in(pool) or 0) > room, failed.get(pool, 0), _is_shaky(view, group, pool)
+
+    return sorted(usable, key=rank)
 
 
 def spend(view: View) -> float:
