@@ -34,11 +34,23 @@ def status_of(call, *arguments):
 def test_a_launch_is_found_by_its_request_and_made_once(zone):
     names = {zone().bulk_insert(BODY, REQUEST)["name"] for _ in range(2)}
 
-    assert [o["name"] for o in zone().operations("clientOperationId", REQUEST)] == [*names]
+    assert [(o["operationType"], o.get("clientOperationId")) for o in zone().operations(0)] == [
+        ("insert", None),
+        ("bulkInsert", REQUEST),
+    ]
     assert zone().operation(*names)["status"] == "RUNNING" and not zone("b").operation(*names)
     assert [vm["name"] for vm in zone().instances("demo")] == ["vm"]
     assert zone().instances("another") == zone("b").instances("demo") == []
     assert status_of(zone().bulk_insert, BODY, str(uuid.UUID(int=2))) == 409
+
+
+def test_a_search_finds_the_regions_other_zones_and_no_more(zone):
+    for number, name in enumerate(("us-east1-b", "us-east1-c", "us-east4-b")):
+        body = BODY | {"perInstanceProperties": {name: {}}}
+        zone(name).bulk_insert(body, str(uuid.UUID(int=number)))
+
+    assert [vm["name"] for vm in zone("us-east1-b").instances_nearby("demo")] == ["us-east1-c"]
+    assert zone("us-east1-b").instances_nearby("another") == []
 
 
 def test_writes_hold_only_for_the_vm_and_the_labels_that_were_read(zone):
@@ -48,5 +60,6 @@ def test_writes_hold_only_for_the_vm_and_the_labels_that_were_read(zone):
 
     assert status_of(zone().set_labels, vm["id"], {}, vm["labelFingerprint"]) == 412
     assert status_of(zone().delete, "1") == 404 and zone().instance("none") is None
+    zone().stop(vm["id"])
     zone().delete(vm["id"])
     assert zone().instance("vm")["status"] == "STOPPING"

@@ -8,6 +8,7 @@ from rayflex.decoding.enrolling import Choices, enrolment
 from rayflex.model.errors import BadInput
 from rayflex.sandbox.cloud import is_spot
 from tests.files import launcher_file, node_type
+from tests.world import KEY
 
 A, B, C = ("us-central1-a", True), ("us-central1-b", True), ("us-central1-a", False)
 POOLS = ["cpu=us-central1-a:spot@1", "cpu=us-central1-b:spot@1", "cpu=us-central1-a:on-demand@3"]
@@ -48,6 +49,98 @@ def test_failover_and_return(world, shortage):
     world.ray.finish()
     world.run(200)
     assert len(world.workers) == 2 and pools(world) != [C, C]
+
+
+def test_a_stock_out_that_is_answered_at_once_moves_on_at_once(world):
+    world.cloud.sold_out, world.cloud.checks_stock_first = {A, B}, True
+    up(world, {"min_workers": 2})
+    world.run(15)
+
+    assert pools(world) == [C, C] and world.api.calls["bulk_insert"] == 3
+    assert {b.fault.cause for b in world.store.ledger(KEY).backoffs.values()} == {"Stockout"}
+
+
+def test_an_untried_pool_comes_before_one_that_has_just_reopened(world):
+    up(world)
+    world.cloud.sold_out, world.cloud.operation_time = {A, B}, 40
+    world.ray.want(1)
+    world.run(160)
+    assert pools(world) == [C] and world.api.calls["bulk_insert"] == 3
+
+    world.cloud.sold_out = {A}
+    world.ray.want(1)
+    world.run(60)
+    assert pools(world) == [C, B]
+
+
+@pytest.mark.parametrize(
+    ("shortage", "checked_first", "cause"),
+    [
+        ("ZONE_RESOURCE_POOL_EXHAUSTED", False, "Stockout"),
+        ("QUOTA_EXCEEDED", False, "QuotaExceeded"),
+        ("ZONE_RESOURCE_POOL_EXHAUSTED", True, "Stockout"),
+    ],
+)
+def test_a_partial_launch_has_its_true_cause_at_once(world, shortage, checked_first, cause):
+    world.up()
+    world.cloud.stock, world.cloud.shortage = 2, shortage
+    world.cloud.checks_stock_first = checked_first
+    world.ray.want(4)
+    world.run(35)
+
+    assert world.api.calls["bulk_insert"] == 1 and world.ray.running == 2
+    assert world.condition("DemandMet") == f"False/{cause}"
+
+
+LIMIT = {"maxRunDuration": {"seconds": "3600"}}
+RESERVED = {"reservationAffinity": {"consumeReservationType": "SPECIFIC_RESERVATION"}}
+ENDS = {"instanceTerminationAction": "DELETE"}
+
+
+@pytest.mark.parametrize(
+    ("config", "market", "expected"),
+    [
+        ({"scheduling": {"provisioningModel": "SPOT"} | LIMIT | ENDS}, C, LIMIT | ENDS),
+        (
+            {"scheduling": {"provisioningModel": "SPOT"} | LIMIT},
+            C,
+            {"instanceTerminationAction": "STOP"},
+        ),
+        (
+            RESERVED | {"scheduling": {"provisioningModel": "RESERVATION_BOUND"} | ENDS},
+            C,
+            {"provisioningModel": "RESERVATION_BOUND"} | ENDS,
+        ),
+        (
+            {"scheduling": {"provisioningModel": "FLEX_START"} | LIMIT | ENDS},
+            C,
+            {"provisioningModel": "FLEX_START"},
+        ),
+        (RESERVED, A, {"provisioningModel": "SPOT"}),
+        (
+            {"machineType": "g2-standard-4", "scheduling": {"preemptible": True}},
+            C,
+            {"onHostMaintenance": "TERMINATE"},
+        ),
+        (
+            {
+                "machineType": "e2-standard-2",
+                "scheduling": {"preemptible": True, "onHostMaintenance": "TERMINATE"},
+            },
+            C,
+            {"onHostMaintenance": "MIGRATE"},
+        ),
+    ],
+    ids=["limit", "limit alone", "dense", "flex-start", "spot and reservation", "gpu", "e2"],
+)
+def test_a_pool_writes_scheduling_that_its_market_takes(world, config, market, expected):
+    world.up(enroll=False)
+    worker = {"min_workers": 1, "node_config": config}
+    world.enroll(worker, choices={"pools": [POOLS[0] if market == A else POOLS[2]]})
+    world.run(5)
+
+    assert pools(world) == [market]
+    assert expected.items() <= world.launched[0].properties["scheduling"].items()
 
 
 def test_of_idle_machines_the_fallbacks_go_first(world):

@@ -1,6 +1,7 @@
 """Compute's API in memory, over the same cloud as the stand-in's REST API."""
 
-from rayflex.adapters.compute.api import ComputeError
+from rayflex.adapters.compute.refusals import ComputeError, refusal
+from rayflex.model.enrolment import region_of
 from rayflex.model.status import Cause, Fault
 from rayflex.sandbox.cloud import Refusal
 from rayflex.sandbox.machine_types import machine_type
@@ -16,14 +17,24 @@ class MemoryZone:
     def _write(self, call):
         try:
             return dict(call())
-        except Refusal as refusal:
-            raise ComputeError(Fault(Cause.UNREADABLE, str(refusal)), refusal.status) from None
+        except Refusal as refused:
+            raise refusal(refused.status, [(refused.reason, str(refused))]) from None
 
     def instances(self, cluster):
         return [
             vm.json()
             for vm in self._cloud.in_zone(*self._place)
             if vm.labels.get("ray-cluster-name") == cluster
+        ]
+
+    def instances_nearby(self, cluster):
+        project, home = self._place
+        zones = {vm.zone for vm in self._cloud.vms.values()} - {home}
+        return [
+            vm
+            for zone in sorted(zones)
+            if region_of(zone) == region_of(home)
+            for vm in MemoryZone(self._cloud, project, zone).instances(cluster)
         ]
 
     def instance(self, name):
@@ -41,18 +52,17 @@ class MemoryZone:
             dict(found) if found and found.get("zone", self._place[1]) == self._place[1] else None
         )
 
-    def operations(self, field, value):
-        return [
-            found
-            for name, o in self._cloud.operations.items()
-            if o.get(field) == value and (found := self.operation(name))
-        ]
+    def operations(self, since):
+        return list(filter(None, map(self.operation, reversed(self._cloud.operations))))
 
     def bulk_insert(self, body, request_id):
         return self._write(lambda: self._cloud.bulk_insert(*self._place, body, request_id))
 
     def delete(self, instance_id):
         return self._write(lambda: self._cloud.delete(self._cloud.find(*self._place, instance_id)))
+
+    def stop(self, instance_id):
+        return self._write(lambda: self._cloud.stop(self._cloud.find(*self._place, instance_id)))
 
     def set_labels(self, instance_id, labels, fingerprint):
         body = {"labels": labels, "labelFingerprint": fingerprint}

@@ -179,6 +179,7 @@ class OnVms(Life):
         self.emit("on_instance_event", cloud_events.notice(self.head, self.now, 30))
 
     def stock_out(self):
+        self.cloud.checks_stock_first = self.rng.random() < 0.5
         self.cloud.stock, self.cloud.sold_out = self.rng.choice(
             [(0, set()), (1, set()), (None, {(PLACE[1], True)})]
         )

@@ -34,6 +34,7 @@ SPOT_SHUTDOWN, SHUTDOWN = 30, 120
 # By the start of an error's code.
 CAUSES = {
     "ZONE_RESOURCE_POOL_EXHAUSTED": Cause.STOCKOUT,
+    "insufficientCapacity": Cause.STOCKOUT,
     "QUOTA_EXCEEDED": Cause.QUOTA_EXCEEDED,
     "quotaExceeded": Cause.QUOTA_EXCEEDED,
     "rateLimitExceeded": Cause.RATE_LIMITED,

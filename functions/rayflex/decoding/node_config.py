@@ -1,12 +1,15 @@
 """A launcher file's `node_config`, which is written for one insert, as a bulk launch takes it."""
 
 import copy
+import re
 
 from rayflex.decoding.shapes import Json, shaped
 from rayflex.model.cluster import Resources
 from rayflex.model.errors import BadInput
 
 TASK_MEMORY = 0.7  # Ray gives the rest to its object store
+# Ray calls a card by its name up to the first word with a digit: T4, H100, RTX-PRO-6000.
+GPU_MODEL = re.compile(r"nvidia-(?:tesla-)?((?:[a-z]+-)*[a-z0-9]+)")
 # Launcher files write these maps as lists of maps. Google's client rejects that.
 LISTED_MAPS = ("scheduling", "tags", "metadata", "reservationAffinity", "shieldedInstanceConfig")
 
@@ -56,6 +59,8 @@ def instance_properties(config: Json, where: str) -> tuple[Json, str]:
     for card in properties.get("guestAccelerators", []):
         card["acceleratorType"] = _name(card.get("acceleratorType", ""))
     for disk in properties.get("disks", []):
+        if "zones/" in str(disk.get("source")):  # a regional disk keeps its URL
+            disk["source"] = _name(disk["source"])
         parameters = disk.get("initializeParams")
         if isinstance(parameters, dict) and "diskType" in parameters:
             parameters["diskType"] = _name(parameters["diskType"])
@@ -77,10 +82,9 @@ def machine_resources(machine_type: Json, properties: Json) -> Resources:
         for card in properties.get("guestAccelerators", [])
     ]
     for kind, count in built_in or attached:
-        if kind.startswith("nvidia-"):
-            model = kind.removeprefix("nvidia-").removeprefix("tesla-").split("-")[0].upper()
+        if model := GPU_MODEL.match(kind):
             resources["GPU"] = resources.get("GPU", 0) + float(count)
-            resources[f"accelerator_type:{model}"] = 1
+            resources[f"accelerator_type:{model[1].upper()}"] = 1
     return resources
 
 

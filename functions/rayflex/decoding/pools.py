@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from rayflex.decoding.shapes import Amount, nearest, shaped
 from rayflex.model.cluster import Group, Pool
+from rayflex.model.enrolment import region_of
 from rayflex.model.errors import BadInput
 
 POOL = re.compile(r"([^=]+)=([a-z]+-[a-z0-9]+)(-[a-z0-9]+):(spot|on-demand)(?:@(.*))?")
@@ -38,7 +39,7 @@ def with_pools(groups: Sequence[Group], texts: Iterable[str], home: str) -> tupl
             )
         name, region, letter, market, price = parts.groups()
         _check_group(name, pools, where)
-        if region != home.rpartition("-")[0]:
+        if region != region_of(home):
             raise BadInput(f"{where}: the head's subnet serves only the region of {home}.")
         cost = None if price is None else shaped(price, Amount, f"{where}: its price")
         pool = Pool(region + letter, market == "spot", cost)

@@ -64,5 +64,9 @@ class Enrolment(Struct, frozen=True):
         return {self.zone, *(pool.zone for group in self.cluster.groups for pool in group.pools)}
 
 
+def region_of(zone: str) -> str:
+    return zone.rpartition("-")[0]
+
+
 def cluster_key(project: str, zone: str, name: str) -> str:
     return f"compute/{project}/{zone}/{name}"

@@ -134,9 +134,7 @@ class RestApi:
         return self._page([vm.json() for vm in vms if vm.name not in self.unlisted])
 
     def search(self, project: str) -> Json:
-        """A zone that cannot be reached is left out, if partial success is asked for."""
-        if self.unreachable and request.args.get("returnPartialSuccess") != "true":
-            raise Refusal(503, "backendError", "A zone is unavailable.")
+        """A zone that cannot be reached is left out."""
         vms = [vm for vm in self._cloud.vms.values() if vm.project == project]
         page = self._page([vm.json() for vm in vms if vm.zone not in self.unreachable])
         by_zone: Json = {}

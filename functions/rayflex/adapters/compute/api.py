@@ -1,57 +1,33 @@
 """Compute's API in one zone: JSON in and out, and one kind of error."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from google.api_core.exceptions import GoogleAPICallError
-from google.auth.exceptions import GoogleAuthError
 from google.protobuf import json_format
-from requests import RequestException
 
 from rayflex.adapters.compute import sdk
-from rayflex.adapters.errors import ONCE, cause_of
+from rayflex.adapters.compute.refusals import ComputeError, translated, unless_missing
+from rayflex.adapters.errors import ONCE
 from rayflex.adapters.google import Google
-from rayflex.decoding.instances import CLUSTER_LABEL, known_fault
+from rayflex.decoding.instances import CLUSTER_LABEL
 from rayflex.decoding.shapes import Json
-from rayflex.model.errors import BadInput, Unavailable
+from rayflex.model.enrolment import region_of
+from rayflex.model.errors import BadInput
 from rayflex.model.status import Cause, Fault
+from rayflex.model.times import parse_time
+
+__all__ = ["ComputeError", "Zone", "Zones", "check_properties", "newest_image"]
 
 # Disks and metadata, with its scripts, are most of an instance.
-LISTED_FIELDS = (
-    "nextPageToken,items(id,name,zone,status,creationTimestamp,lastStartTimestamp,"
-    "lastStopTimestamp,labels,labelFingerprint,networkInterfaces,scheduling)"
+INSTANCE_FIELDS = (
+    "id,name,zone,status,creationTimestamp,lastStartTimestamp,lastStopTimestamp,"
+    "labels,labelFingerprint,networkInterfaces,scheduling"
 )
-
-
-class ComputeError(Unavailable):
-    def __init__(self, fault: Fault, status: int = 0) -> None:
-        super().__init__(fault.message, fault.cause)
-        self.status = status
-
-    @property
-    def is_final(self) -> bool:
-        """The request was turned down, and would be again."""
-        passing = self.status in (408, 409, 412) or self.cause is Cause.RATE_LIMITED
-        return 400 <= self.status < 500 and not passing
-
-
-@contextmanager
-def _translated() -> Iterator[None]:
-    try:
-        yield
-    except GoogleAPICallError as error:
-        status = int(error.code or 0)
-        # Rate limiting and a missing permission are both 403: only the reason tells them apart.
-        errors = [e for e in error.errors or () if isinstance(e, dict)]
-        reasons = [(str(e.get("reason")), str(e.get("message", ""))) for e in errors]
-        message = reasons[0][1] if reasons else f"Compute answered {status}"
-        fault = known_fault(reasons) or Fault(cause_of(status), message)
-        raise ComputeError(fault, status) from None
-    except (RequestException, GoogleAuthError, json_format.ParseError) as error:
-        message = f"Compute could not be reached ({type(error).__name__})"
-        raise ComputeError(Fault(Cause.UNREADABLE, message)) from None
+OPERATION_FIELDS = (
+    "name,status,error,insertTime,operationType,operationGroupId,clientOperationId,"
+    "targetId,targetLink"
+)
 
 
 def _json(message: Any) -> Json:
@@ -79,6 +55,30 @@ def _client(kind: Any, google: Google) -> Any:
     return kind(credentials=google.credentials, client_options=options)
 
 
+def _call(google: Google, kind: Any, method: str, request: Json) -> Json:
+    with translated():
+        answer = _json(getattr(_client(kind, google), method)(request, **ONCE))
+    if "name" not in answer:  # every resource and operation has one
+        raise ComputeError(Fault(Cause.UNREADABLE, "The answer was not Compute's"))
+    return answer
+
+
+def newest_image(google: Google, project: str, family: str) -> Json | None:
+    request = {"project": project, "family": family}
+    return unless_missing(
+        f"family/{family}", lambda: _call(google, sdk.images_client(), "get_from_family", request)
+    )
+
+
+def _only(fields: str) -> list[tuple[str, str]]:
+    return [("x-goog-fieldmask", f"nextPageToken,{fields}")]
+
+
+def _of_cluster(cluster: str) -> Json:
+    """`cluster` was held to a label's alphabet at enrolment, so it cannot alter the filter."""
+    return {"filter": f'labels.{CLUSTER_LABEL} = "{cluster}"'}
+
+
 class Zone:
     """Only the `*_unary` methods are used: the others wait, and on Google's own host."""
 
@@ -86,46 +86,62 @@ class Zone:
         self._google, self._place = google, {"project": project, "zone": zone}
 
     def _call(self, kind: Any, method: str, **request: Any) -> Json:
-        with _translated():
-            return _json(
-                getattr(_client(kind, self._google), method)(self._place | request, **ONCE)
-            )
+        return _call(self._google, kind, method, self._place | request)
 
-    def _get(self, kind: Any, **request: Any) -> Json | None:
-        try:
-            return self._call(kind, "get", **request)
-        except ComputeError as error:
-            if error.status != 404:
-                raise
-            return None
-
-    def _list(self, kind: Any, filter: str, fields: str = "") -> list[Json]:
-        metadata = [("x-goog-fieldmask", fields)] if fields else []
-        request = self._place | {"filter": filter}
-        with _translated():
-            pages = _client(kind, self._google).list(request, metadata=metadata, **ONCE)
-            return [_json(item) for item in pages]
+    def _get(self, kind: Any, path: str, **request: Any) -> Json | None:
+        return unless_missing(path, lambda: self._call(kind, "get", **request))
 
     def instances(self, cluster: str) -> list[Json]:
-        """`cluster` was held to a label's alphabet at enrolment, so it cannot alter the filter."""
-        filter = f'labels.{CLUSTER_LABEL} = "{cluster}"'
-        return self._list(sdk.InstancesClient, filter, LISTED_FIELDS)
+        request, mask = self._place | _of_cluster(cluster), _only(f"items({INSTANCE_FIELDS})")
+        with translated():
+            pages = _client(sdk.InstancesClient, self._google).list(request, metadata=mask, **ONCE)
+            return [_json(item) for item in pages]
+
+    def instances_nearby(self, cluster: str) -> list[Json]:
+        """Those in the other zones of this one's region, less any zone that does not answer."""
+        project, zone = self._place["project"], self._place["zone"]
+        request = {"project": project} | _of_cluster(cluster)
+        mask = _only(f"items.*.instances({INSTANCE_FIELDS})")
+        with translated():
+            client = _client(sdk.InstancesClient, self._google)
+            return [
+                _json(vm)
+                for scope, found in client.aggregated_list(request, metadata=mask, **ONCE)
+                if (there := scope.removeprefix("zones/")) != zone
+                and region_of(there) == region_of(zone)
+                for vm in found.instances
+            ]
 
     def instance(self, name: str) -> Json | None:
-        return self._get(sdk.InstancesClient, instance=name)
+        return self._get(sdk.InstancesClient, f"instances/{name}", instance=name)
+
+    def disk(self, name: str) -> Json | None:
+        return self._get(sdk.disks_client(), f"disks/{name}", disk=name)
 
     def machine_type(self, name: str) -> Json | None:
-        return self._get(sdk.MachineTypesClient, machine_type=name)
+        return self._get(sdk.MachineTypesClient, f"machineTypes/{name}", machine_type=name)
 
     def operation(self, name: str) -> Json | None:
-        return self._get(sdk.ZoneOperationsClient, operation=name)
+        return self._get(sdk.ZoneOperationsClient, f"operations/{name}", operation=name)
 
-    def operations(self, field: str, value: str) -> list[Json]:
-        return self._list(sdk.ZoneOperationsClient, f'{field} = "{value}"')
+    def operations(self, since: float) -> list[Json]:
+        """Newest first, to the end of the page that reaches back that far.
+
+        What a filter leaves out of a long list draws on a quota that cannot be raised.
+        """
+        request = self._place | {"order_by": "creationTimestamp desc"}
+        found, mask = list[Json](), _only(f"items({OPERATION_FIELDS})")
+        with translated():
+            client = _client(sdk.ZoneOperationsClient, self._google)
+            for page in client.list(request, metadata=mask, **ONCE).pages:
+                found += map(_json, page.items)
+                if found and parse_time(found[-1]["insertTime"]) < since:
+                    break
+        return found
 
     def endpoints(self, group: str) -> list[Json]:
         request = self._place | {"network_endpoint_group": group}
-        with _translated():
+        with translated():
             client = _client(sdk.endpoint_groups_client(), self._google)
             pages = client.list_network_endpoints(request, **ONCE)
             return [_json(item.network_endpoint) for item in pages]
@@ -152,6 +168,12 @@ class Zone:
 
     def delete(self, instance_id: str) -> Json:
         return self._call(sdk.InstancesClient, "delete_unary", instance=instance_id)
+
+    def stop(self, instance_id: str) -> Json:
+        """A VM with a local SSD must be told what to do with it."""
+        return self._call(
+            sdk.InstancesClient, "stop_unary", instance=instance_id, discard_local_ssd=True
+        )
 
     def set_labels(self, instance_id: str, labels: dict[str, str], fingerprint: str) -> Json:
         return self._call(

@@ -5,6 +5,7 @@ import re
 from rayflex.adapters.compute.site import ComputeSite
 from rayflex.adapters.gcs.credentials import Keyring
 from rayflex.adapters.google import Google
+from rayflex.model.enrolment import region_of
 from rayflex.model.ledger import Ledger
 from rayflex.model.signals import Signal
 from rayflex.ports import FanOut, Site, Store
@@ -29,13 +30,14 @@ class ComputePlatform:
                 self._store.enrolment(key) or self._store.ledger(key) != Ledger()
             )
             return [key] if is_ours else []
-        # A pool may be in another zone than its head.
+        # A worker may be in any zone of its head's region, also once its pool has been dropped.
         named = (
             self._store.enrolment(key)
             for key in self.clusters()
             if key.startswith(f"compute/{signal.project}/") and key.endswith(f"/{name[1]}")
         )
-        return [found.cluster.key for found in named if found and signal.zone in found.zones]
+        region = region_of(signal.zone)
+        return [found.cluster.key for found in named if found and region_of(found.zone) == region]
 
     def site(self, cluster: str) -> Site | None:
         enrolment = self._store.enrolment(cluster) if cluster.startswith("compute/") else None

@@ -43,3 +43,16 @@ def endpoint_groups_client() -> Any:
     from google.cloud.compute_v1.services import network_endpoint_groups
 
     return network_endpoint_groups.NetworkEndpointGroupsClient
+
+
+def disks_client() -> Any:
+    """Only enrolling needs this one and the next."""
+    from google.cloud.compute_v1.services import disks
+
+    return disks.DisksClient
+
+
+def images_client() -> Any:
+    from google.cloud.compute_v1.services import images
+
+    return images.ImagesClient

@@ -21,7 +21,7 @@ from rayflex.model.control import Handover, Released
 from rayflex.model.enrolment import Enrolment
 from rayflex.model.errors import BadInput, Unavailable
 from rayflex.model.ledger import Intent, Ledger
-from rayflex.model.machines import Inventory, Role
+from rayflex.model.machines import Inventory, Machine, Role
 from rayflex.model.plan import (
     DONE,
     SKIPPED,
@@ -144,7 +144,7 @@ class ComputeSite:
             lambda: self._zone(action.machines[0].zone).set_endpoints(
                 group, endpoints, attach=action.inside
             ),
-            may_be_gone=not action.inside,
+            moot_without=() if action.inside else action.machines,
         )
 
     def resize(
@@ -155,12 +155,13 @@ class ComputeSite:
                 case Launch(intent=Intent() as intent) if may_call(action):
                     body = launch_request(self._enrolment, action, intent, self._google)
                     zone = self._zone(intent.pool.zone if intent.pool else self._enrolment.zone)
-                    return self._write(lambda: zone.bulk_insert(body, intent.id), may_be_gone=False)
+                    return self._write(lambda: zone.bulk_insert(body, intent.id))
                 case Remove(machine=machine) if may_call(action):
+                    zone = self._zone(machine.zone)
                     # By id: the name may have passed to another VM since we looked.
-                    return self._write(
-                        lambda: self._zone(machine.zone).delete(machine.id), may_be_gone=True
-                    )
+                    if self.cluster.keeps_stopped and not machine.launched_by_us:
+                        return self._write(lambda: zone.stop(machine.id), [machine])
+                    return self._write(lambda: zone.delete(machine.id), [machine])
                 case _:
                     return SKIPPED
 
@@ -173,10 +174,10 @@ class ComputeSite:
         labels, fingerprint = vm["labels"] | {STATUS_LABEL: SET_UP}, vm["labelFingerprint"]
         return self._write(
             lambda: self._zone(action.machine.zone).set_labels(vm["id"], labels, fingerprint),
-            may_be_gone=True,
+            moot_without=[action.machine],
         )
 
-    def _write(self, call: Callable[[], "Json"], *, may_be_gone: bool) -> Outcome:
+    def _write(self, call: Callable[[], "Json"], moot_without: Sequence[Machine] = ()) -> Outcome:
         from rayflex.adapters.compute.api import ComputeError
 
         if self._throttled:
@@ -184,7 +185,7 @@ class ComputeSite:
         try:
             return Outcome(Result.DONE, operation=call()["name"])
         except ComputeError as error:
-            if may_be_gone and error.status == 404:
+            if error.missing in {f"instances/{n}" for m in moot_without for n in (m.id, m.name)}:
                 return DONE  # a spot VM may go at any moment, and then there is nothing to do
             self._throttled |= error.cause is Cause.RATE_LIMITED
             cause = error.cause
