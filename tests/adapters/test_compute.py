@@ -4,14 +4,19 @@ import sys
 
 import pytest
 
+from rayflex.adapters.compute.survey import survey
 from rayflex.adapters.gcs.credentials import TLS_FILES, Keyring, Tls
 from rayflex.adapters.sqlite.database import Database
+from rayflex.decoding.enrolling import Choices, enrolment
 from rayflex.decoding.instances import read_instance, read_operation
+from rayflex.decoding.launcher_file import read_launcher_file
+from rayflex.model.cluster import Mode
 from rayflex.model.errors import Unavailable
 from rayflex.model.plan import Remove, Result
 from rayflex.model.status import Cause
 from rayflex.sandbox import cloud_events
-from tests.files import DATA, ROOT
+from rayflex.sandbox.sandbox import create_head
+from tests.files import DATA, ROOT, launcher, node_type
 from tests.world import KEY
 
 
@@ -143,3 +148,95 @@ def test_another_clusters_damaged_enrolment_does_not_stop_the_search_for_sharers
         db.execute("INSERT INTO enrolments VALUES ('compute/p/z/other', x'00')")
 
     assert world.services.site(KEY).sharers() == []
+
+
+def grant_only_what_manage_asks_for(world):
+    by_mode = json.loads((ROOT / "functions/rayflex/adapters/compute/permissions.json").read_text())
+    checked = ("disks.use", "disks.useReadOnly", "snapshots.useReadOnly", "instances.stop")
+    world.api.denied = {f"compute.{name}" for name in checked}.difference(*by_mode.values())
+
+
+@pytest.mark.parametrize(
+    "disk",
+    [
+        {"source": "projects/p/zones/us-central1-a/disks/data", "mode": "READ_ONLY"},
+        {"initializeParams": {"sourceSnapshot": "global/snapshots/data"}},
+    ],
+)
+def test_the_role_for_manage_can_attach_a_data_disk(world, disk):
+    grant_only_what_manage_asks_for(world)
+    disks = [*node_type()["node_config"]["disks"], disk]
+    world.up({"min_workers": 1, "node_config": {"disks": disks}})
+
+    assert len(world.launched) == 1
+
+
+def test_under_cache_stopped_nodes_rays_idle_workers_are_stopped_and_ours_deleted(world):
+    grant_only_what_manage_asks_for(world)
+    world.up(adopt=1, provider={"cache_stopped_nodes": True})
+    (rays,) = world.workers
+    world.ray.want(2)
+    world.run(60)
+    world.ray.finish()
+    world.run(300)
+
+    assert len(world.launched) == 1 and world.workers == [rays] and rays.status == "TERMINATED"
+    assert world.api.calls["stop"] == 1 and not world.alarms()
+
+
+def test_a_zone_with_many_operations_needs_no_filter_and_only_its_newest_page(world):
+    old = {"operationType": "delete", "status": "DONE", "insertTime": "2020-01-01T00:00:00Z"}
+    world.cloud.operations |= {f"old-{n}": old | {"name": f"old-{n}"} for n in range(10_500)}
+    world.api.filter_quota = 0
+    world.up(mode=Mode.ASSIST, adopt=1)
+    world.cloud.preempt(world.workers[0])
+    world.run(20)
+    assert not world.workers
+
+    world.trouble("bulk_insert", 503, "backendError")
+    world.enroll({"min_workers": 1})
+    world.run(20)
+    assert len(world.launched) == 1 and world.api.calls["list_operations"] < 10
+
+
+def test_a_preemption_is_found_behind_pages_of_newer_operations(world):
+    world.api.page_size = 2
+    world.up(mode=Mode.ASSIST, adopt=7)
+    for vm in world.workers:
+        world.cloud.preempt(vm)
+    world.run(5)
+
+    assert world.api.calls["delete"] == 7
+
+
+RETIRED = "projects/deeplearning-platform-release/global/images/family/common-cpu"
+
+
+def test_workers_of_a_retired_image_family_get_the_very_image_of_their_head(world):
+    minimal = {key: launcher()[key] for key in ("cluster_name", "provider")}
+    start = {"head_start_ray_commands": ["ray start --head --no-monitor"]}
+    file = read_launcher_file(minimal | start, "f")
+    create_head(world.cloud, file)
+    world.run(15)
+    world.store.enroll(
+        enrolment(file, "f", Choices(Mode.MANAGE), survey(world.google, file, "f")[0])
+    )
+    world.ray.want(1)
+    world.run(90)
+
+    (disk,) = world.launched[0].properties["disks"]
+    assert disk["initializeParams"]["sourceImage"].endswith("/images/common-cpu-v1")
+
+
+def test_a_retired_family_that_is_not_the_heads_is_an_obstacle(world):
+    disk = {"boot": True, "initializeParams": {"sourceImage": RETIRED}}
+    world.up({"node_config": {"disks": [disk]}})
+
+    assert "common-cpu" in world.alarms()["Misconfigured"] and world.status().mode == "assist"
+
+
+def test_what_an_instance_template_has_that_a_bulk_launch_refuses_is_an_obstacle(world):
+    world.cloud.templates["own"] = {"scheduling": {"nodeAffinities": [{"key": "k"}]}}
+    world.up({"node_config": {"sourceInstanceTemplate": "global/instanceTemplates/own"}})
+
+    assert "nodeAffinities" in world.alarms()["Misconfigured"]

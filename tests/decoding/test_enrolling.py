@@ -62,6 +62,22 @@ def test_gpus_are_found_built_in_or_attached():
     assert machine_resources(plain, attached) == base | {"GPU": 2, "accelerator_type:T4": 1}
 
 
+@pytest.mark.parametrize(
+    ("card", "model"),
+    [
+        ("nvidia-rtx-pro-6000", "RTX-PRO-6000"),
+        ("nvidia-rtx-pro-6000-vws", "RTX-PRO-6000"),
+        ("nvidia-h100-mega-80gb", "H100"),
+        ("nvidia-tesla-t4-vws", "T4"),
+        ("nvidia-gb200", "GB200"),
+    ],
+)
+def test_a_gpu_has_the_name_that_ray_gives_it(card, model):
+    cards = {"guestAccelerators": [{"acceleratorType": card}]}
+
+    assert f"accelerator_type:{model}" in machine_resources({"guestCpus": 1, "memoryMb": 1}, cards)
+
+
 def test_workers_get_the_heads_network_but_none_of_its_addresses():
     private = {"subnetwork": "s", "networkIP": "10.0.0.2"}
     public = private | {"accessConfigs": [{"natIP": "203.0.113.1"}]}
@@ -123,6 +139,37 @@ TPU = {"node_config": {"acceleratorType": "v4-8", "runtimeVersion": "tpu-vm-v4-b
 )
 def test_what_stands_in_the_way_of_manage_is_named(keys, choices, named):
     assert [o.subject for o in enrol(launcher(**keys), **choices).cluster.obstacles] == named
+
+
+BOOT = {"boot": True, "initializeParams": {"sourceImage": "i"}}
+NOT_IN_BULK = {
+    "sourceSnapshot": {"disks": [{"boot": True, "initializeParams": {"sourceSnapshot": "s"}}]},
+    "diskName": {"disks": [BOOT, {"initializeParams": {"diskName": "data"}}]},
+    "`source`": {"disks": [{"boot": True, "source": "one-disk"}]},
+    "diskEncryptionKey": {"disks": [BOOT | {"diskEncryptionKey": {"rawKey": "k"}}]},
+    "nodeAffinities": {"scheduling": [{"nodeAffinities": [{"key": "k"}]}]},
+    "networkIP": {"networkInterfaces": [{"networkIP": "10.0.0.9"}]},
+    "natIP": {"networkInterfaces": [{"accessConfigs": [{"natIP": "203.0.113.1"}]}]},
+}
+
+
+@pytest.mark.parametrize("field", NOT_IN_BULK)
+def test_what_a_bulk_launch_refuses_is_an_obstacle(field):
+    (found,) = enrol(launcher({"node_config": NOT_IN_BULK[field]})).cluster.obstacles
+
+    assert found.subject == "available_node_types.cpu" and field in found.message
+
+
+def test_data_disks_from_a_snapshot_and_keys_that_google_holds_are_no_obstacle():
+    data = {"initializeParams": {"sourceSnapshot": "s"}, "diskEncryptionKey": {"kmsKeyName": "k"}}
+
+    assert not enrol(launcher({"node_config": {"disks": [BOOT, data]}})).cluster.obstacles
+
+
+def test_an_obstacle_that_node_types_share_is_said_once():
+    (found,) = enrol(launcher(groups={f"v{n}": TPU for n in range(7)})).cluster.obstacles
+
+    assert found.message.count("TPU nodes") == 1 and "v0" in found.message and "v6" in found.message
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,7 @@ def test_on_kuberay(kube, capsys):
 def test_on_vms(world, capsys):
     world.up(
         {"node_config": {"metadata": {"items": [{"key": "api-key", "value": SECRET}]}}},
-        setup_commands=[f"login --token {SECRET}"],
+        setup_commands=[f"tool {SECRET}"],  # nothing shows that this is one
         head_start_ray_commands=[
             f"RAY_REDIS_ADDRESS=rediss://u:{SECRET}@r:1",
             f"ray start --no-monitor --redis-password={SECRET}",
@@ -63,6 +63,10 @@ def test_on_vms(world, capsys):
     world.run(60)
     world.ray.finish()
     world.run(120)
+    world.enroll(setup_commands=[f"login --token {SECRET}"])
+    world.ray.want(2)
+    world.run(60)
 
-    assert SECRET in str(world.launched[0].properties)
+    assert len(world.launched) == 2 and "setup_commands: entry 1" in world.alarms()["Misconfigured"]
+    assert {"key": "api-key", "value": SECRET} in world.launched[0].properties["metadata"]["items"]
     assert_clean(world.store, KEY, world.folder, capsys)

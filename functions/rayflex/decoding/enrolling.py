@@ -3,65 +3,38 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from rayflex.decoding.launcher_file import Docker, LauncherFile, NodeType
-from rayflex.decoding.node_config import instance_properties, is_tpu
-from rayflex.decoding.obstacles import obstacles
+from msgspec.structs import replace
+
+from rayflex.decoding.choices import Choices
+from rayflex.decoding.in_force import cluster_in_force
+from rayflex.decoding.launcher_file import Docker, LauncherFile, NodeType, worker_types
+from rayflex.decoding.node_config import boot_disk, boot_image, instance_properties, is_tpu
+from rayflex.decoding.obstacles import obstacles, of_group
 from rayflex.decoding.policy import read_policy
 from rayflex.decoding.pools import with_pools, with_prices
 from rayflex.decoding.shapes import Amount, Json, resources, shaped
 from rayflex.decoding.start_commands import StartCommands
 from rayflex.decoding.storage import launcher_storage
+from rayflex.decoding.worker_commands import gcs_wait
 from rayflex.model.cluster import (
     DASHBOARD_PORT,
     GCS_PORT,
-    SERVE_PORT,
     Cluster,
     Group,
-    Mode,
     Resources,
 )
 from rayflex.model.enrolment import Container, Enrolment, Template, cluster_key
 from rayflex.model.errors import BadInput
 
+__all__ = ["Choices", "Surroundings", "enrolment"]
+
 START_FLAGS = {"--num-cpus": "CPU", "--num-gpus": "GPU", "--memory": "memory"}
 SECRET = re.compile(r"(?:projects/([\w.:-]+)/secrets/)?([\w-]+)(?:/versions/([\w-]+))?", re.ASCII)
-
-
-@dataclass(frozen=True, slots=True)
-class Choices:
-    """What a launcher file has no place for."""
-
-    mode: Mode = Mode.OBSERVE
-    token_secret: str = ""
-    worker_account: str = ""
-    policy: Mapping[str, str] = field(default_factory=dict)
-    has_token: bool = False  # the environment has one for Ray
-    redis_secret: str = ""
-    endpoint_group: str = ""
-    serve_port: int = SERVE_PORT
-    pools: Sequence[str] = ()
-    prices: Mapping[str, str] = field(default_factory=dict)
-    project: str = ""
-
-    def flags(self) -> Iterator[str]:
-        """As `rayflex enroll` takes them, less the mode."""
-        given = (
-            ("--project", self.project),
-            ("--token-secret", self.token_secret),
-            ("--worker-account", self.worker_account),
-            ("--redis-secret", self.redis_secret),
-            ("--endpoint-group", self.endpoint_group),
-            ("--serve-port", str(self.serve_port) if self.serve_port != SERVE_PORT else ""),
-            *(("--pool", pool) for pool in self.pools),
-            *(("--price", f"{group}={price}") for group, price in self.prices.items()),
-            *(("--set", f"{key}={value}") for key, value in self.policy.items()),
-        )
-        return (f"{flag}={value}" for flag, value in given if value)
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,13 +44,9 @@ class Surroundings:
     head_network: list[dict[str, Any]] = field(default_factory=list)
     resources: Mapping[str, Resources] = field(default_factory=dict)  # by node type
     head_config: str = ""
-    metadata: Mapping[str, Json] = field(default_factory=dict)  # by instance template
-
-
-def worker_types(file: LauncherFile) -> dict[str, NodeType]:
-    """The head's type makes workers only if the file gives it a maximum."""
-    types = file.available_node_types.items()
-    return {name: t for name, t in types if name != file.head_node_type or t.max_workers}
+    templates: Mapping[str, Json] = field(default_factory=dict)  # instance templates' properties
+    # By image family that has no image left: the head's image of it, or empty.
+    retired: Mapping[str, str] = field(default_factory=dict)
 
 
 def enrolment(
@@ -110,6 +79,11 @@ def enrolment(
         if listed:
             templates[name] = _template(file, node_type, where, choices, found)
     head = StartCommands(file.head_start_ray_commands)
+    in_the_way = [*obstacles(file, secret, has_token=choices.has_token)]
+    for group in groups:
+        if template := templates.get(group.name):
+            inherited = found.templates.get(template.instance_template, {})
+            in_the_way += of_group(group, template, secret, inherited, found.retired)
     cluster = Cluster(
         key=cluster_key(project, zone, file.cluster_name),
         name=file.cluster_name,
@@ -128,9 +102,11 @@ def enrolment(
         head_config=found.head_config,
         storage=storage,
         keeps_stopped=file.provider.cache_stopped_nodes,
-        obstacles=tuple(obstacles(file, groups, templates, secret, has_token=choices.has_token)),
+        obstacles=tuple(in_the_way),
     )
-    return Enrolment(
+    # Of the head's settings, Ray passes only these on to its workers.
+    passed_on = (c.partition("--system-config")[2] for c in file.head_start_ray_commands)
+    result = Enrolment(
         cluster,
         project,
         zone,
@@ -145,7 +121,9 @@ def enrolment(
         dashboard_port=head.number("--dashboard-port") or DASHBOARD_PORT,
         options=tuple(choices.flags()),
         file="" if path == "-" else path,
+        gcs_wait=gcs_wait(passed_on),
     )
+    return replace(result, cluster=cluster_in_force(result))
 
 
 def _flagged(file: LauncherFile) -> Resources:
@@ -171,8 +149,11 @@ def _template(
     # As in Ray, an instance template's own network gives way to the one chosen here.
     if found.head_network:
         properties.setdefault("networkInterfaces", found.head_network)
-    if source in found.metadata:  # a launch replaces a template's items, so it must bring them
-        properties.setdefault("metadata", found.metadata[source])
+    if source in found.templates:  # a launch replaces a template's items, so it must bring them
+        items = found.templates[source].get("metadata", {}).get("items", [])
+        properties.setdefault("metadata", {"items": items})
+    if image := found.retired.get(boot_image(properties)):
+        boot_disk(properties)["initializeParams"]["sourceImage"] = image
     if choices.worker_account:
         scopes = ["https://www.googleapis.com/auth/cloud-platform"]
         account = {"email": choices.worker_account, "scopes": scopes}

@@ -37,6 +37,7 @@ DEFAULT_WORKER_START = (
     "ray stop",
     "ulimit -n 65536; ray start --address=$RAY_HEAD_IP:6379 --object-manager-port=8076",
 )
+# Google has retired this family, so enrolling puts the head's own image in its place.
 DEFAULT_IMAGE = "projects/deeplearning-platform-release/global/images/family/common-cpu"
 
 
@@ -114,6 +115,12 @@ def read_launcher_file(document: object, path: str, project: str = "") -> Launch
     file.provider.project_id = file.provider.project_id or project
     _check_values(file, path)
     return file
+
+
+def worker_types(file: LauncherFile) -> dict[str, NodeType]:
+    """The head's type makes workers only if the file gives it a maximum."""
+    types = file.available_node_types.items()
+    return {name: t for name, t in types if name != file.head_node_type or t.max_workers}
 
 
 def _default_node_type(**extra: object) -> dict[str, Any]:

@@ -1,14 +1,18 @@
 """What in a launcher file stands in the way of `manage`."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 
+from rayflex.decoding.bulk_limits import refused_in_bulk
 from rayflex.decoding.launcher_file import LauncherFile
-from rayflex.decoding.node_config import is_tpu
+from rayflex.decoding.node_config import boot_image, is_tpu
+from rayflex.decoding.shapes import Json
 from rayflex.decoding.start_commands import StartCommands
+from rayflex.decoding.worker_commands import in_file, secret_obstacles
 from rayflex.model.cluster import Group, obstacle
 from rayflex.model.enrolment import Template
 from rayflex.model.status import Finding
 
+NODE_TYPES = "available_node_types."
 NO_TOKEN = obstacle(
     "auth_mode",
     "the cluster has a token, and new workers have no way to fetch it.",
@@ -16,14 +20,7 @@ NO_TOKEN = obstacle(
 )
 
 
-def obstacles(
-    file: LauncherFile,
-    groups: list[Group],
-    templates: dict[str, Template],
-    secret: str,
-    *,
-    has_token: bool,
-) -> Iterator[Finding]:
+def obstacles(file: LauncherFile, secret: str, *, has_token: bool) -> Iterator[Finding]:
     head = StartCommands(file.head_start_ray_commands)
     if head.has("--autoscaling-config") or not head.has("--no-monitor"):
         yield obstacle(
@@ -46,18 +43,25 @@ def obstacles(
     for name, node_type in file.available_node_types.items():
         if is_tpu(node_type.node_config):
             message = "TPU nodes have an API of their own, which Rayflex does not use."
-            yield obstacle(f"available_node_types.{name}", message, "Let Ray scale this cluster.")
+            yield obstacle(NODE_TYPES + name, message, "Let Ray scale this cluster.")
     if not secret and (file.auth_mode == "token" or (has_token and not file.auth_mode)):
         yield NO_TOKEN
-    for group in groups:
-        if group.name in templates:
-            yield from _of_group(group, templates[group.name], secret)
+    yield from secret_obstacles(in_file(file))
 
 
-def _of_group(group: Group, template: Template, secret: str) -> Iterator[Finding]:
-    key = f"available_node_types.{group.name}"
+def of_group(
+    group: Group, template: Template, secret: str, inherited: Json, retired: Collection[str]
+) -> Iterator[Finding]:
+    """`inherited` are its instance template's properties, and `retired` are image families."""
+    key, properties = NODE_TYPES + group.name, inherited | template.properties
     if not group.resources:
         yield obstacle(key, "its resources are not known.", "Set `resources`, or `machineType`.")
+    for what, fix in refused_in_bulk(properties, group.max) if group.max else ():
+        message = f"it has {what}, which a bulk launch does not take."
+        yield obstacle(key, message, f"{fix}; then enroll again.")
+    if group.max and (family := boot_image(template.properties)) in retired:
+        fix = "Set sourceImage to one with the head's version of Python; then enroll again."
+        yield obstacle(key, f"Compute has no image in {family}.", fix)
     if template.instance_template:
         return
     if not template.properties.get("disks"):
@@ -70,3 +74,19 @@ def _of_group(group: Group, template: Template, secret: str) -> Iterator[Finding
     if secret and not template.properties.get("serviceAccounts"):
         message = "its workers have no service account with which to read Ray's token."
         yield obstacle(key, message, "Enroll again with --worker-account.")
+
+
+def said_once(found: Iterable[Finding]) -> tuple[Finding, ...]:
+    """Node types that have the same obstacle share one finding."""
+    alike: dict[tuple[str, str], dict[str, Finding]] = {}
+    for each in found:
+        name = each.subject.removeprefix(NODE_TYPES)
+        is_of_a_type = name != each.subject and "." not in name
+        words = each.message.removeprefix(f"{each.subject}: ") if is_of_a_type else each.message
+        alike.setdefault((words, each.remedy), {})[name] = each
+    return tuple(
+        obstacle(NODE_TYPES + "{" + ", ".join(named) + "}", *text)
+        if len(named) > 1
+        else next(iter(named.values()))
+        for text, named in alike.items()
+    )

@@ -58,6 +58,7 @@ class Enrolment(Struct, frozen=True):
     dashboard_port: int = DASHBOARD_PORT
     options: tuple[str, ...] = ()  # of the command that enrolled it, less the mode
     file: str = ""  # as that command named it, unless it came through a pipe
+    gcs_wait: int = 0  # how long the head tells workers to wait for GCS, if it does
 
     @property
     def zones(self) -> set[str]:

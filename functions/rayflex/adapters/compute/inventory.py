@@ -1,22 +1,30 @@
 """Reading a cluster's launches and machines."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from rayflex.adapters.absences import ask_directly, confirmed_gone, unlisted
 from rayflex.adapters.compute.api import Zones
-from rayflex.adapters.compute.listing import list_instances, unread_zone
+from rayflex.adapters.compute.listing import is_time_to_search, list_instances, unread_zone
 from rayflex.adapters.compute.operations import launch_operation, shortfall, with_preemptions
 from rayflex.decoding.instances import read_instance
 from rayflex.decoding.shapes import Json
 from rayflex.model.enrolment import Enrolment
 from rayflex.model.ledger import INTENT_MARGIN, Intent, Ledger
 from rayflex.model.machines import Inventory, Operation
+from rayflex.model.signals import Signal
 from rayflex.model.status import Unknown
 from rayflex.ports import FanOut
 
 
 def read_inventory(
-    zones: Zones, enrolment: Enrolment, ledger: Ledger, now: float, fan_out: FanOut
+    zones: Zones,
+    enrolment: Enrolment,
+    ledger: Ledger,
+    signals: Sequence[Signal],
+    now: float,
+    fan_out: FanOut,
 ) -> tuple[Inventory, dict[str, Json]]:
     """The inventory, and the instances in it by id. Raises ComputeError for a needed zone.
 
@@ -28,7 +36,8 @@ def read_inventory(
     # A pool may have been dropped while it still has machines.
     zone_of = {record.name: record.zone or home for record in ledger.records.values()}
     zone_of |= {name: sent_to[i.id] for i in ledger.intents for name in i.names}
-    listed, unread = list_instances(zones, enrolment, ledger, zone_of.values(), now, fan_out)
+    search = is_time_to_search(signals, now)
+    listed, unread = list_instances(zones, enrolment, ledger, zone_of.values(), search, fan_out)
     by_name = {vm["name"]: vm for vm in listed}
 
     missing = unlisted(ledger, {vm["id"] for vm in by_name.values()})

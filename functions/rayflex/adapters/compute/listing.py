@@ -1,6 +1,6 @@
 """Listing a cluster's VMs, in each zone where it may have some."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 
 from rayflex.adapters.compute.api import ComputeError, Zone, Zones
@@ -9,11 +9,18 @@ from rayflex.decoding.shapes import Json
 from rayflex.model.enrolment import Enrolment
 from rayflex.model.ledger import Ledger
 from rayflex.model.machines import Role
+from rayflex.model.signals import Signal
 from rayflex.model.status import Finding, Severity
 from rayflex.ports import FanOut
 
 # The region is searched in the last minute of every ten, which the sweep's round falls into.
 SEARCH_PERIOD, SEARCH_WINDOW = 600.0, 60.0
+
+
+def is_time_to_search(signals: Sequence[Signal], now: float) -> bool:
+    """A search may take seconds, so a VM's event never waits for one."""
+    is_due = now % SEARCH_PERIOD >= SEARCH_PERIOD - SEARCH_WINDOW
+    return is_due and not any(signal.machine_id for signal in signals)
 
 
 def members_nearby(zone: Zone, cluster: str, home: str) -> list[Json]:
@@ -29,12 +36,12 @@ def list_instances(
     enrolment: Enrolment,
     ledger: Ledger,
     remembered: Collection[str],
-    now: float,
+    search: bool,
     fan_out: FanOut,
 ) -> tuple[list[Json], dict[str, ComputeError]]:
     """The VMs, and the zones that could not be listed. `remembered` are the ledger's zones.
 
-    The ledger stands in for an unlisted zone, but not for the head's; and a new one for no pool's.
+    The head's zone must be read. So must each pool's, until the ledger knows what is there.
     """
     cluster, home = enrolment.cluster.name, enrolment.zone
     is_new = not ledger.records and (not ledger.conditions or ledger.unreadable_since is not None)
@@ -51,7 +58,7 @@ def list_instances(
 
     known = sorted({*enrolment.zones, *remembered})
     vms = [vm for found in fan_out(in_zone, known) for vm in found]
-    if is_new or now % SEARCH_PERIOD >= SEARCH_PERIOD - SEARCH_WINDOW:
+    if is_new or search:
         nearby = members_nearby(zones(home), cluster, home)
         vms += [vm for vm in nearby if vm["zone"].rpartition("/")[2] not in known]
     return vms, unread

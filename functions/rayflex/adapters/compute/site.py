@@ -14,6 +14,7 @@ from rayflex.adapters.gcs.client import connect
 from rayflex.adapters.gcs.credentials import Credentials, Keyring
 from rayflex.adapters.google import Google
 from rayflex.adapters.serve import serve_setup
+from rayflex.decoding.in_force import cluster_in_force
 from rayflex.decoding.instances import SET_UP, STATUS_LABEL
 from rayflex.decoding.obstacles import NO_TOKEN
 from rayflex.model.cluster import Cluster
@@ -58,7 +59,7 @@ class ComputeSite:
 
     @cached_property
     def cluster(self) -> Cluster:
-        cluster = self._enrolment.cluster
+        cluster = cluster_in_force(self._enrolment)
         has_token = self._keyring.has_token and self._enrolment.auth_mode != "disabled"
         if has_token and not self._enrolment.token_secret and NO_TOKEN not in cluster.obstacles:
             return replace(cluster, obstacles=(*cluster.obstacles, NO_TOKEN))
@@ -79,7 +80,7 @@ class ComputeSite:
             return Unknown("its head is a TPU node, which Compute does not list")
         try:
             inventory, self._instances = read_inventory(
-                self._zone, self._enrolment, ledger, now, self._fan_out
+                self._zone, self._enrolment, ledger, signals, now, self._fan_out
             )
         except Unavailable as error:
             return Unknown(str(error), error.cause)

@@ -2,13 +2,17 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 
-from rayflex.adapters.compute.api import Zone, check_properties
+from rayflex.adapters.compute.api import ComputeError, Zone, check_properties, newest_image
+from rayflex.adapters.compute.listing import members_nearby
 from rayflex.adapters.google import Google
-from rayflex.decoding.enrolling import Surroundings, worker_types
+from rayflex.decoding.enrolling import Surroundings
 from rayflex.decoding.instances import read_instance
-from rayflex.decoding.launcher_file import LauncherFile
+from rayflex.decoding.launcher_file import LauncherFile, worker_types
 from rayflex.decoding.node_config import (
+    boot_disk,
+    boot_image,
     instance_properties,
     is_tpu,
     machine_resources,
@@ -21,6 +25,7 @@ from rayflex.model.machines import Machine, Phase, Role
 TEMPLATE = re.compile(
     r"(?:projects/([\w.:-]+)/)?((?:global|regions/[\w-]+)/instanceTemplates/[\w-]+)$", re.ASCII
 )
+FAMILY = re.compile(r"(?:projects/([\w.:-]+)/)?global/images/family/([\w-]+)$", re.ASCII)
 
 
 def survey(
@@ -37,7 +42,9 @@ def survey(
             sources.add(source)
 
     zone = Zone(google, file.provider.project_id, file.provider.availability_zone)
-    vms = [(read_instance(vm, file.cluster_name), vm) for vm in zone.instances(file.cluster_name)]
+    listed = zone.instances(file.cluster_name)
+    listed += members_nearby(zone, file.cluster_name, file.provider.availability_zone)
+    vms = [(read_instance(vm, file.cluster_name), vm) for vm in listed]
     heads = [(m.phase is Phase.RUNNING, m.started, vm) for m, vm in vms if m.role is Role.HEAD]
     head = max(heads, key=lambda head: head[:2])[2] if heads else None
     network = network_like(head) if head else []
@@ -55,15 +62,36 @@ def survey(
                     "Choose from `gcloud compute machine-types list`."
                 )
             resources[name] = machine_resources(machine_type, properties)
-    metadata = {s: _metadata(google, file.provider.project_id, s) for s in sources if s}
+    templates = {s: _properties(google, file.provider.project_id, s) for s in sources if s}
+    heads_family = boot_image(file.available_node_types[file.head_node_type].node_config)
+    retired = {
+        image: _image_of(zone, head["name"]) if head and image == heads_family else ""
+        for image in {boot_image(properties) for _, properties in configs.values()}
+        if _is_retired(google, file.provider.project_id, image)
+    }
     members = [machine for machine, _ in vms if machine.role is not Role.OTHER]
-    return Surroundings(network, resources, config, metadata), members
+    return Surroundings(network, resources, config, templates, retired), members
 
 
-def _metadata(google: Google, project: str, template: str) -> Json:
+def _is_retired(google: Google, project: str, image: str) -> bool:
+    """A family whose images are all deprecated is not found, though each can still be named."""
+    with suppress(ComputeError):  # the functions may have rights that the caller lacks
+        if parts := FAMILY.search(image):
+            return newest_image(google, parts[1] or project, parts[2]) is None
+    return False
+
+
+def _image_of(zone: Zone, vm: str) -> str:
+    with suppress(ComputeError):
+        if source := boot_disk(zone.instance(vm) or {}).get("source"):
+            return str((zone.disk(source.rpartition("/")[2]) or {}).get("sourceImage", ""))
+    return ""
+
+
+def _properties(google: Google, project: str, template: str) -> Json:
     if not (parts := TEMPLATE.search(template)):
         example = "global/instanceTemplates/NAME"
         raise BadInput(f"sourceInstanceTemplate: {template!r}: write a URL, or {example}.")
     path = f"compute/v1/projects/{parts[1] or project}/{parts[2]}"
     found = google.call("compute", path, f"The instance template {template}")
-    return {"items": found.get("properties", {}).get("metadata", {}).get("items", [])}
+    return dict(found.get("properties", {}))
