@@ -6,9 +6,23 @@ import typer
 
 from rayflex.decoding.files import only, yaml_documents
 from rayflex.decoding.launcher_file import LauncherFile, read_launcher_file
+from rayflex.decoding.shapes import nearest
 from rayflex.model.cluster import Mode
 
-ModeOption = Annotated[Mode, typer.Option(help="How much Rayflex may do.")]
+
+def _mode(text: str) -> Mode:
+    """Typer's own message for an enum starts with its validator's jargon."""
+    if text not in list(Mode):
+        fix = nearest(text, map(str, Mode)) or "Write observe, assist or manage."
+        raise typer.BadParameter(f"there is no mode {text!r}. {fix}")
+    return Mode(text)
+
+
+def mode_option(help: str) -> object:
+    return typer.Option(parser=_mode, metavar="|".join(Mode), help=help)
+
+
+ModeOption = Annotated[Mode, mode_option("How much Rayflex may do.")]
 SetOption = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="A policy setting, such as join_timeout=600."),
