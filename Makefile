@@ -4,7 +4,7 @@ COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-
 TERRAFORM ?= $(shell command -v tofu || command -v terraform)
 PROTO := rayflex/adapters/gcs/gcs.proto
 
-.PHONY: setup demo test quick installs older-ray simulate bench deploy lint pins proto
+.PHONY: setup demo test quick installs operator older-ray simulate bench deploy lint pins proto
 
 setup: .venv/installed
 
@@ -27,6 +27,12 @@ quick: setup
 
 installs: setup
 	$(BIN)/pytest -m installs
+
+# KubeRay's own operator in place of the stand-in. docs/contributing.md has the other variables.
+operator: setup
+	@test -x "$(OPERATOR)" || { echo "Give KubeRay's operator: make operator OPERATOR=PATH" >&2; exit 2; }
+	$(BIN)/pytest tests/kuberay -m operator --numprocesses 2 --operator="$(OPERATOR)" \
+	  --operator-release="$(or $(RELEASE),1.7)" --older-operator="$(OLDER)" --crds="$(CRDS)"
 
 # The last release with no state call, the first with each feature, and one between.
 older-ray: setup

@@ -18,6 +18,10 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--ray", help="An older release for the GCS contract, such as 2.35.0.")
+    parser.addoption("--operator", help="KubeRay's operator, to run in place of the stand-in.")
+    parser.addoption("--operator-release", default="1.7", help="Its release.")
+    parser.addoption("--older-operator", help="An earlier one, from which a test upgrades.")
+    parser.addoption("--crds", help="A folder with KubeRay's own CRDs, in place of ours.")
 
 
 def pytest_collection_modifyitems(items):

@@ -19,6 +19,7 @@ spec:
             spec: {type: object, x-kubernetes-preserve-unknown-fields: true}
             status:
               type: object
+              x-kubernetes-preserve-unknown-fields: true
               properties:
                 state: {type: string}
                 observedGeneration: {type: integer}
@@ -28,6 +29,7 @@ spec:
                   x-kubernetes-list-map-keys: [type]
                   items:
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                     required: [type, status, reason, message, lastTransitionTime]
                     properties:
                       type: {type: string}

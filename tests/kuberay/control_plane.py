@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 
 from rayflex.adapters.kuberay.api import Kubernetes, KubernetesError, path
 from rayflex.sandbox.processes import free_port, is_listening, wait_for
-from tests.files import ROOT
+from tests.files import DATA, ROOT
 from tests.tools import program
 
 # Each but the first has only the shipped role of that name; `nobody` has none.
@@ -19,7 +19,7 @@ USERS = ("admin", "observe", "assist", "manage", "nobody")
 
 
 class ControlPlane:
-    def __init__(self, processes, folder):
+    def __init__(self, processes, folder, owner_crds=(DATA / "owner-crds.yaml",)):
         self.folder, self.port, self._crd = folder, free_port(), None
         self._tokens = {user: secrets.token_hex(8) for user in USERS}
 
@@ -43,6 +43,8 @@ class ControlPlane:
             "--leader-elect=false",
             "--secure-port=0",
         )
+        for file in owner_crds:
+            self.kubectl("create", "-f", file)
         start("kube-scheduler", *client)
         start(
             "kube-controller-manager",

@@ -30,7 +30,7 @@ _ = serve.run(echo.bind())
 @pytest.fixture
 def serving(scenario, box):
     port, dashboard, hosts = free_port(), free_port(), count(1)
-    group = box.cloud.endpoint_groups["serve"] = []
+    group = box.cloud.endpoint_groups["us-central1-a", "serve"] = []
     heard, control = [], []
     with ExitStack() as stack:
 
