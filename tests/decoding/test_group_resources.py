@@ -52,5 +52,27 @@ def test_any_makers_gpu_or_a_slice_of_one_is_a_gpu(key):
     assert derived({key: 2}) == {"GPU": 2}
 
 
-def test_a_tpu_slice_has_its_head_resource():
-    assert derived({"google.com/tpu": 4}, selector=SLICE) == {"TPU": 4, "TPU-v4-16-head": 1}
+@pytest.mark.parametrize(
+    ("accelerator", "kind", "head"),
+    [("tpu-v4-podslice", "TPU-V4", "v4-16"), ("tpu7x", "TPU-V7X", "v7x-16")],
+)
+def test_a_tpu_slice_has_its_head_resource(accelerator, kind, head):
+    selector = SLICE | {"cloud.google.com/gke-tpu-accelerator": accelerator}
+
+    assert derived({"google.com/tpu": 4}, selector=selector) == {
+        "TPU": 4,
+        f"TPU-{head}-head": 1,
+        f"accelerator_type:{kind}": 1,
+    }
+
+
+@pytest.mark.parametrize(
+    ("given", "found"),
+    [
+        ({"resources": {"Cpu": "1500m", "MEMORY": "1Ki"}}, {"CPU": 2, "memory": 1024}),
+        ({"resources": {"nvidia.com/gpu": "2", "licence": "0.5"}}, {"GPU": 2, "licence": 0.5}),
+        ({"limits": {"aws.amazon.com/neuroncore": 2}}, {"neuron_cores": 2}),
+    ],
+)
+def test_keys_are_read_as_the_operator_reads_them(given, found):
+    assert derived(**given) == found

@@ -5,7 +5,7 @@ import pytest
 from rayflex.adapters.kuberay.api import path
 from rayflex.sandbox import cloud_events
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.operator]
 
 
 @pytest.mark.parametrize(("mode", "drains"), [("observe", False), ("assist", True)])
@@ -50,6 +50,11 @@ def on_spot(kube):
     return vm, *kube.workers
 
 
+def set_ready(kube, vm, value):
+    status = {"status": {"conditions": [{"type": "Ready", "status": value}]}}
+    kube.api.call("PATCH", path("nodes", "", vm.name, "status"), status, kind="merge-patch+json")
+
+
 def preempted(kube, vm):
     assert (
         kube.deliver(cloud_events.log_entry(vm, "compute.instances.preempted", kube.clock())) == 204
@@ -81,8 +86,7 @@ def test_a_silent_node_or_a_false_event_alone_removes_nothing(kube, on_spot, com
     vm, name = on_spot
     if compute == "cannot be read":
         kube.compute.close()
-    status = {"status": {"conditions": [{"type": "Ready", "status": "Unknown"}]}}
-    kube.api.call("PATCH", path("nodes", "", vm.name, "status"), status, kind="merge-patch+json")
+    set_ready(kube, vm, "Unknown")
     preempted(kube, vm)
     kube.operator.delete(name)
     kube.step(2, seconds=100)
@@ -122,3 +126,63 @@ def test_the_forced_delete_does_not_take_a_new_pod_of_the_same_name(kube, on_spo
 
     assert f"DELETE /pods/{name}" in kube.writes
     assert kube.api.get(path("pods", kube.namespace, name))
+
+
+def hide(kube, vm):
+    """As on Autopilot, or with the wrong project: Compute says "not found" of a VM that runs."""
+    del kube.cloud.vms[next(key for key, each in kube.cloud.vms.items() if each is vm)]
+
+
+@pytest.mark.parametrize("doubt", ["a pod is deleted", "a false event", "its node is silent"])
+def test_not_found_proves_no_loss_of_a_vm_that_was_never_seen(kube, doubt):
+    hide(kube, vm := kube.nodes[0])
+    kube.create("assist", kube.group(replicas=3))
+    kube.step(2)
+    kube.ray.want(2)
+    kube.step()
+    busy = [name for name in kube.workers if kube.is_busy(name)]
+    kube.operator.delete(*set(kube.workers) - set(busy))
+    if doubt == "its node is silent":
+        set_ready(kube, vm, "Unknown")
+    preempted(kube, vm) if doubt == "a false event" else kube.round()
+    kube.step(2)
+
+    assert set(busy) <= set(kube.workers) and kube.ray.running == 2
+
+
+def test_nor_does_it_where_the_node_is_silent_at_the_first_look(kube):
+    hide(kube, vm := kube.add_node(pool="spot"))
+    kube.create("assist", kube.group(replicas=1, pool="spot"))
+    kube.cluster_moves()
+    (name,) = kube.workers
+    set_ready(kube, vm, "Unknown")
+    kube.round()
+
+    assert kube.workers == [name] and not kube.pods.raylet(name).death
+
+
+def test_a_vm_that_was_never_seen_is_lost_once_its_node_has_gone_too(kube):
+    hide(kube, vm := kube.add_node(pool="spot"))
+    kube.create("assist", kube.group(replicas=1, pool="spot"))
+    kube.step(2)
+    (name,) = kube.workers
+    kube.ray.halt(kube.pods.by_name[name], silently=True)
+    kube.api.call("DELETE", path("nodes", name=vm.name))
+    kube.round()
+
+    assert kube.pods.raylet(name).death == "Rayflex: its VM is gone"
+
+
+def test_a_cluster_that_is_made_again_inherits_no_trouble_of_its_namesake(kube):
+    kube.create("manage")
+    kube.step(2)
+    kube.ray.want(1)
+    for _ in range(4):
+        kube.round()
+        kube.edit(("/spec/workerGroupSpecs/0/replicas", 0))
+    assert "ReplicasReverted" in kube.alarms()
+    kube.api.call("DELETE", kube.cluster_path)
+    kube.create("manage")
+    kube.step(3)
+
+    assert kube.ray.running == 1 and not kube.alarms()

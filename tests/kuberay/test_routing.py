@@ -10,7 +10,7 @@ from rayflex.model.route import ServeSetup
 from rayflex.model.status import Cause, Unknown
 from rayflex.sandbox.processes import wait_for
 from tests.files import ROOT
-from tests.kuberay.stand_ins import label, name_of
+from tests.kuberay.objects import label, name_of
 
 SERVICE, TEMPLATE = (
     yaml.safe_load((ROOT / "deploy/kubernetes" / name).read_text())
@@ -24,8 +24,10 @@ def asked(kube, monkeypatch):
     hosts, asked = itertools.count(1), []
     kube.ray.address = lambda: f"192.0.2.{next(hosts)}"
     kube.setup = ServeSetup("EveryNode", "0.0.0.0", 8000)
+    kube.proxies = {}
     fake = lambda ip, *_: asked.append(ip) or kube.setup  # noqa: E731
     monkeypatch.setattr("rayflex.adapters.kuberay.site.serve_setup", fake)
+    monkeypatch.setattr("rayflex.adapters.kuberay.site.probe_proxies", lambda *_: kube.proxies)
     return asked
 
 
@@ -133,40 +135,56 @@ def test_a_service_that_spreads_control_ports_is_a_finding(kube):
     assert "Service all spreads the dashboard-agent port" in kube.alarms()["Misconfigured"]
 
 
-def test_the_route_follows_a_rayservices_switch(kube):
-    owner = {"ray.io/originated-from-cr-name": "app"}
+def test_a_ready_pod_behind_a_plain_clusters_serve_service_is_no_proof_of_a_proxy(kube):
+    kube.create("observe", kube.group(replicas=1))
+    spec = {"selector": {"ray.io/cluster": "demo"}, "ports": [{"name": "serve", "port": 8000}]}
+    metadata = {"name": "demo-serve-svc", "labels": {"ray.io/serve": "demo-serve"}}
+    kube.api.call("POST", path("services", kube.namespace), {"metadata": metadata, "spec": spec})
+    kube.cluster_moves()
+    kube.proxies = {pod["metadata"]["uid"]: False for pod in kube.operator.pods()}
+    kube.step(2)
+    assert kube.stated("ServeRoutable")["status"] == "False"
+    kube.proxies = dict.fromkeys(kube.proxies, True)
+    kube.round()
+
+    assert kube.stated("ServeRoutable")["status"] == "True"
+
+
+@pytest.mark.parametrize("key", ["ray.io/originated-from-cr-name", "ray.io/service"])
+def test_the_route_follows_a_rayservices_switch(kube, key):
+    owner = {key: "app"}
     theirs = {
         "metadata": {"name": "app-serve-svc", "labels": owner | {"ray.io/serve": "app-serve"}},
         "spec": {"selector": {"ray.io/cluster": "demo"}, "ports": [{"port": 8000}]},
     }
     kube.api.call("POST", path("services", kube.namespace), theirs)
-    old, old_key, new_key = start(kube), kube.key, kube.key.replace("demo", "next")
+    old = start(kube)
     kube.create("assist", serving_group(kube), name="next")
     for name in ("demo", "next"):
         at = path("rayclusters", kube.namespace, name)
         kube.api.call("PATCH", at, {"metadata": {"labels": owner}}, kind="merge-patch+json")
 
-    def round_of(key):
-        all, name = kube.ray.raylets, key.rpartition("/")[2]
-        kube.key, kube.ray.raylets = key, [r for r in all if r.instance.startswith(name)]
+    def round_of(name):
+        all = kube.ray.raylets
+        kube.name, kube.ray.raylets = name, [r for r in all if r.instance.startswith(name)]
         kube.round()
         kube.ray.raylets = all
 
     kube.kubelet.holding = True
     kube.cluster_moves()
-    round_of(new_key)
+    round_of("next")
     kube.kubelet.holding = False
     kube.cluster_moves()
-    round_of(new_key)
-    new = set(kube.workers) - set(old)
+    round_of("next")
+    new = kube.workers
     expect(kube, *old)
 
     switch = {"spec": {"selector": {"ray.io/cluster": "next"}}}
     kube.api.call(
         "PATCH", path("services", kube.namespace, "app-serve-svc"), switch, kind="merge-patch+json"
     )
-    round_of(old_key)
+    round_of("demo")
     expect(kube, *old)  # they are still the only ones
-    round_of(new_key)
-    round_of(old_key)
+    round_of("next")
+    round_of("demo")
     expect(kube, *new)

@@ -13,10 +13,11 @@ from rayflex import sweeping
 from rayflex.adapters.kuberay import api
 from rayflex.adapters.kuberay.api import Kubernetes, KubernetesError, path
 from rayflex.decoding.events import decode
+from rayflex.model.cluster import Mode
 from rayflex.sandbox.rest import RestApi
 from rayflex.wiring import wire
 from tests.files import EVENTS, sample
-from tests.kuberay.stand_ins import condition
+from tests.kuberay.objects import condition
 
 pytestmark = pytest.mark.slow
 EVERY_CRD = pytest.mark.parametrize("crd", ["ours", "v1.0.0", "v1.7.0"])
@@ -139,7 +140,7 @@ def test_racing_the_operators_status_writes_loses_neither_sides_conditions(kube,
         thread.join()
 
     assert 409 in conflicts, "there was no race"
-    assert len(kube.cluster["status"]["conditions"]) == 7
+    assert len(kube.cluster["status"]["conditions"]) == 6 + 3
     assert condition(kube.cluster, "HeadPodReady")["message"] == notes[-1]
 
 
@@ -321,4 +322,4 @@ def test_a_gke_cluster_is_reached_with_googles_credentials_and_no_kubeconfig(kub
         platform.google.credentials = Credentials(config["users"][0]["user"]["token"])
 
         (key,) = platform.clusters()
-        assert platform.site(key).lacking() == ["patch pods", "delete pods"]
+        assert platform.site(key).lacking(Mode.ASSIST) == ["patch pods", "delete pods"]

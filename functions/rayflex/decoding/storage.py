@@ -32,7 +32,7 @@ def storage(
     claim = ""
     if address and namespace and address.host not in OWN_HOST:
         claim = f"{namespace} on {full_name(address)}:{address.port}"
-    return Storage(address, claim=claim, mistakes=tuple(mistakes))
+    return Storage(address, claim=claim, mistakes=tuple(mistakes), namespace=namespace)
 
 
 def launcher_storage(file: LauncherFile, secret: str = "") -> tuple[Storage | None, RedisLogin]:

@@ -10,6 +10,7 @@ from rayflex.model.storage import Storage
 
 Resources = dict[str, float]
 GCS_PORT, DASHBOARD_PORT, SERVE_PORT = 6379, 8265, 8000  # Ray's defaults
+ACCELERATOR_LABEL = "ray.io/accelerator-type"
 Seconds = Annotated[float, Meta(ge=0, le=1e9)]
 
 
@@ -66,6 +67,8 @@ class Group(Struct, frozen=True):
     hosts: int = 1  # machines come and go in replicas of this many; the limits count machines
     wanted: int = 0  # the machines that an operator has been asked to keep
     pools: tuple[Pool, ...] = ()  # the preferred first
+    detected: tuple[str, ...] = ()  # resources whose amount Ray finds by itself on the machine
+    revision: str = ""  # changes with its pods' template
 
     def pool_of(self, zone: str, *, spot: bool) -> Pool | None:
         return next((pool for pool in self.pools if (pool.zone, pool.spot) == (zone, spot)), None)
@@ -92,6 +95,10 @@ class Operator(Struct, frozen=True):
     was_ready: bool = False
     stated: tuple[Condition, ...] = ()  # Rayflex's conditions, as they stand there now
     notes: tuple[Finding, ...] = ()  # on its settings
+    resuming: bool = False  # after a suspension, and no head has been made yet
+    remedies: dict[Cause, str] = {}  # where its settings call for another than the usual one
+    awaits_deletions: bool = True  # otherwise it may count a pod that has just gone
+    served_elsewhere: bool = False  # by a deployed installation, which we are not
 
 
 class Cluster(Struct, frozen=True):

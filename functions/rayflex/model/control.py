@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+from rayflex.model.status import Finding
+
 
 class Pause(Struct, frozen=True, omit_defaults=True):
     """A stored switch, for one cluster or for all. It is a stored format."""
@@ -24,9 +26,10 @@ class Step(Struct, frozen=True):
 class Handover(Struct, frozen=True):
     """A platform's parts of a handover, in one direction."""
 
+    obstacles: tuple[Finding, ...]  # what no step removes
     grant: Step
-    changes: tuple[Step, ...]  # to the cluster's definition and to Ray; none if all are made
-    set_mode: Step
+    changes: tuple[Step, ...]  # to the cluster's definition, its mode and Ray; none if all are made
+    set_mode: tuple[Step, ...]  # for when the mode alone is left to change
 
 
 class Released(Struct, frozen=True):

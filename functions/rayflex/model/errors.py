@@ -7,6 +7,10 @@ class BadInput(Exception):
     """An event, file or setting cannot be used; trying again will not help."""
 
 
+class Damaged(BadInput):
+    """Something that was stored cannot be opened, by this release or any other."""
+
+
 class Unavailable(Exception):
     """A service could not be used just now; trying again may help."""
 

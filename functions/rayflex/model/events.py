@@ -6,7 +6,17 @@ from typing import Any
 
 from rayflex.model.gcs import Health
 from rayflex.model.ledger import Alert
-from rayflex.model.plan import Action, Drain, Launch, Outcome, Remove, Reroute, Unregister, kind_of
+from rayflex.model.plan import (
+    Action,
+    Drain,
+    Launch,
+    Outcome,
+    Remove,
+    Reroute,
+    Tidy,
+    Unregister,
+    kind_of,
+)
 from rayflex.model.signals import Event, EventType
 from rayflex.model.status import Cause, Condition
 from rayflex.model.times import format_time
@@ -99,6 +109,15 @@ def described(action: Action) -> dict[str, Any] | None:
             names = list(action.intent.names) if action.intent else []
         case Drain() | Unregister() | Remove():
             groups, count, names = [action.machine.group], 1, [action.machine.name]
+        case Tidy() if action.unmade:
+            return {
+                "action": "remove",
+                "groups": sorted(action.unmade),
+                "count": sum(action.unmade.values()),
+                "machines": [],
+                "why": "the operator has not made them, and no waiting work needs them",
+                "cause": Cause.IDLE.value,
+            }
         case Reroute():
             kind, names = "route" if action.inside else "unroute", [m.name for m in action.machines]
             groups, count = sorted({m.group for m in action.machines}), len(names)

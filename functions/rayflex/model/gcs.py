@@ -106,6 +106,7 @@ class GcsState(Struct, frozen=True, tag="gcs"):
     report_version: int = 0
     ray_version: tuple[int, ...] = ()
     has_monitor: bool = False  # Ray's own autoscaler process has announced itself
+    monitor_is_silent: bool = False  # and has not been heard from since this head started
 
     @property
     def heads(self) -> frozenset[str]:

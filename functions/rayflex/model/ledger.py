@@ -4,10 +4,11 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from rayflex.model.cluster import Pool
+from rayflex.model.cluster import Pool, Resources
 from rayflex.model.gcs import Health
 from rayflex.model.machines import Role
 from rayflex.model.route import ServeSetup
+from rayflex.model.signals import Event
 from rayflex.model.status import Cause, Condition, ConditionType, Fault
 from rayflex.model.storage import Redis
 
@@ -50,6 +51,7 @@ class Record(Struct, frozen=True, omit_defaults=True):
     node: str = ""  # the short id of the last node seen on it
     off_by: float | None = None  # it is stopping, and cannot run past this
     host: str = ""
+    sees_host: bool | None = None
     spot: bool = False
     cost: float | None = None  # as last known: its pool may be dropped while it runs
     replaced: bool = False
@@ -95,6 +97,15 @@ class Revert(Struct, frozen=True):
     at: float
 
 
+class Learnt(Struct, frozen=True, omit_defaults=True):
+    """What Ray has found by itself on a group's machines."""
+
+    revision: str
+    since: float = 0  # machines from before this were made in another way
+    labels: dict[str, str] | None = None  # None: none has been seen
+    resources: Resources = {}
+
+
 class Alert(Struct, frozen=True, omit_defaults=True):
     since: float
     message: str
@@ -129,6 +140,11 @@ class Ledger(Struct, frozen=True, omit_defaults=True):
     owner: str = ""  # so that an alert can name it after the cluster has gone
     asked: dict[str, int] = {}  # by group: the count that we last gave the operator
     reverts: dict[str, Revert] = {}  # by group
+    owner_short: tuple[float, ...] = ()  # when its owner's counts were found set back
+    learnt: dict[str, Learnt] = {}  # by group
+    unsent: tuple[Event, ...] = ()  # events for users that may not have been published
+    damage: str = ""  # why the ledger before this one could not be opened
+    rebuilt: float | None = None  # when this one was begun in its place
     to_delete: frozenset[str] = frozenset()  # the pods that we put in workersToDelete
     has_reported: bool = False  # GCS holds launches of ours
     head: str = ""  # its id

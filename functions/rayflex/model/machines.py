@@ -49,8 +49,15 @@ class Machine(Struct, frozen=True, omit_defaults=True):
     config: str = ""  # a head's: Ray's digest of the launcher file that was last applied to it
     replica: str = ""  # shared by the hosts of one multi-host replica
     host: str = ""  # a pod's VM, as project/zone/name
+    sees_host: bool | None = None  # does Compute show us that VM? None: it has not said
+    failed_step: str = ""  # at which its startup script gave up
+    named: bool = False  # the operator is asked to delete it, and no longer counts it
     doomed: float | None = None  # the platform has said that it will end it, by this time
     trouble: Trouble | None = None
+
+    def is_kept_by(self, cluster: Cluster) -> bool:
+        """Ray may start it again, so it is stopped where another would be deleted."""
+        return cluster.keeps_stopped and not self.launched_by_us
 
     def is_refused(self, now: float) -> bool:
         """A pod that has waited for a node for longer than one takes to come."""
@@ -79,6 +86,10 @@ class Inventory(Struct, frozen=True, tag="inventory"):
     findings: tuple[Finding, ...] = ()  # why machines are not made, or the cluster not deleted
     notes: tuple[Finding, ...] = ()  # on what surrounds the cluster
     route: Route | Unknown | None = None
+    # Its owner may overwrite it at any time, and has other counts or settings; or lower counts.
+    owner_differs: bool = False
+    owner_is_short: bool = False
+    owner_is_stale: bool = False  # an annotation that we copied there has changed since
 
     @property
     def running_heads(self) -> list[Machine]:
@@ -92,5 +103,5 @@ class Inventory(Struct, frozen=True, tag="inventory"):
         """By group, the workers that an operator should have made, and has not."""
         if cluster.operator is None or cluster.wants_none:
             return Counter()
-        made = Counter(m.group for m in self.machines if m.role is Role.WORKER)
+        made = Counter(m.group for m in self.machines if m.role is Role.WORKER and not m.named)
         return Counter({group.name: group.wanted for group in cluster.groups}) - made

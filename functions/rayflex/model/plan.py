@@ -37,11 +37,11 @@ class Reroute(Struct, frozen=True, tag="route"):
 
 
 class Drain(Struct, frozen=True, tag="drain"):
-    """Keep new work off a machine that is about to be taken."""
+    """Keep new work off a machine that is about to go."""
 
     machine: Machine
     node: NodeId
-    deadline: float
+    deadline: float  # 0 for none
     why: str
 
 
@@ -73,9 +73,11 @@ class Remove(Struct, frozen=True, tag="remove"):
 
 
 class Tidy(Struct, frozen=True, tag="tidy"):
-    """Stop asking the operator to delete machines that are gone."""
+    """Put the operator's records straight. No machine comes or goes."""
 
-    names: frozenset[str]
+    names: frozenset[str] = frozenset()  # it is still asked to delete these, which are gone
+    unmade: dict[str, int] = {}  # by group: machines that it has not made, and no longer should
+    owner: bool = False  # give the cluster's owner its counts and settings
 
 
 class WriteConditions(Struct, frozen=True, tag="conditions"):

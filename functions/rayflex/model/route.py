@@ -15,6 +15,7 @@ class Route(Struct, frozen=True, tag="route", omit_defaults=True):
     standby: bool = False  # another cluster of its RayService is the one that serves
     others: int | None = None  # the ready endpoints of such clusters; None if there is no other
     findings: tuple[Finding, ...] = ()
+    unread: frozenset[str] = frozenset()  # machines that may be inside: their zone did not answer
 
 
 class ServeSetup(Struct, frozen=True):

@@ -38,6 +38,7 @@ class Storage(Struct, frozen=True, omit_defaults=True):
     embedded: bool = False  # GCS keeps its tables on a disk of its own
     claim: str = ""  # the same for clusters whose tables would collide; empty if they cannot
     mistakes: tuple[Finding, ...] = ()  # those that need no connection
+    namespace: str | None = None  # of its keys, if that can be told
 
 
 class Reach(StrEnum):

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from rayflex.model.cluster import Mode, Operator
+from rayflex.model.cluster import Cluster, Mode, Operator
 from rayflex.model.gcs import Health
 from rayflex.model.ledger import Stage
 from rayflex.model.machines import Inventory, Phase
@@ -20,8 +20,8 @@ GCS_REMEDIES = {
     Cause.GCS_STALLED: "Find out why its Redis does not answer. No actor can start meanwhile.",
     Cause.RAY_TOO_OLD: "Upgrade to Ray 2.6 or later. Until then, readiness goes by the machines.",
     Cause.MISCONFIGURED: "Delete the head that is not wanted.",
-    Cause.PERMISSION_DENIED: "Give Rayflex the cluster's token and certificates, or none if it "
-    "has none.",
+    Cause.PERMISSION_DENIED: "Give Rayflex the cluster's token, with `rayflex enroll "
+    "--token-secret` or RAYFLEX_TOKEN_FOR, and its certificates; or none if it has none.",
 }
 
 
@@ -124,16 +124,20 @@ def _operated_head(view: View, operator: Operator, inventory: Inventory) -> Find
         return blocked or Finding(Cause.HEAD_MISSING, Severity.INFO, name, message, "None.")
     if operator.suspended:
         message = "The cluster is suspended, so it has no pods."
-        remedy = "None, if that is meant. Its owner, or Kueue, resumes it by clearing spec.suspend."
+        remedy = "None, if that is meant. It resumes once spec.suspend is set to false."
         return Finding(Cause.SUSPENDED, Severity.INFO, name, message, remedy)
     if (own := head_trouble(view)) or since is None:
         return own
+    is_late = view.now >= since + OPERATOR_PATIENCE
+    if operator.resuming and not is_late:
+        return blocked
+    usual = "The operator should make one: check that it runs and watches this namespace."
     return blocked or Finding(
         Cause.HEAD_MISSING,
-        Severity.INFO if view.now < since + OPERATOR_PATIENCE else Severity.ERROR,
+        Severity.ERROR if is_late else Severity.INFO,
         name,
         "There is no running head pod.",
-        "The operator should make one: check that it runs and watches this namespace.",
+        operator.remedies.get(Cause.HEAD_MISSING, usual),
         since,
     )
 
@@ -164,6 +168,10 @@ def is_out_of_sight(view: View) -> bool:
     return view.cluster.operator is not None or (is_ours and view.cluster.mode is Mode.OBSERVE)
 
 
+def gcs_remedy(cluster: Cluster, cause: Cause) -> str | None:
+    return (GCS_REMEDIES | (cluster.operator.remedies if cluster.operator else {})).get(cause)
+
+
 def gcs_finding(view: View) -> Finding | None:
     gcs, since = view.snapshot.gcs, view.ledger.gcs_failing_since
     if not isinstance(gcs, Unknown) or not head_is_ready(view):
@@ -177,5 +185,5 @@ def gcs_finding(view: View) -> Finding | None:
         severity = blind if unreached else Severity.ERROR
     if view.snapshot.ray_is_too_old:
         severity = Severity.INFO
-    remedy = GCS_REMEDIES.get(gcs.cause, "Rayflex changes nothing that rests on GCS meanwhile.")
+    remedy = gcs_remedy(view.cluster, gcs.cause) or "Nothing that rests on GCS is done meanwhile."
     return Finding(gcs.cause, severity, subject, gcs.reason, remedy, since)

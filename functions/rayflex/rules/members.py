@@ -168,4 +168,5 @@ def _record(
         node=node,
         off_by=off_by,
         host=machine.host or record.host,
+        sees_host=record.sees_host if machine.sees_host is None else machine.sees_host,
     )

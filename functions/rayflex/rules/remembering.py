@@ -15,11 +15,13 @@ from rayflex.rules.backoff import backoffs, preemptions
 from rayflex.rules.fingerprints import digest
 from rayflex.rules.gcs_health import OUTAGES, gcs_health
 from rayflex.rules.head_loop import with_new_heads
+from rayflex.rules.learning import learnt
 from rayflex.rules.members import Member, members
 from rayflex.rules.ray_versions import BEFORE_ALL
 from rayflex.rules.reverts import with_reverts
 
 LONGEST_NOTICE = 180.0  # Compute gives up to 120 s of warning and 30 s of shutdown
+DAMAGE_TOLD = 900.0
 SETTLING = 30.0  # for a lost machine's work to find another
 GONE_KEPT = 600.0  # while GCS cannot be read, a gone machine's node may still need unregistering
 
@@ -28,7 +30,16 @@ def remember(
     snapshot: Snapshot, ledger: Ledger, signals: Iterable[Signal]
 ) -> tuple[Ledger, list[Member], list[Node]]:
     """The updated ledger, the cluster's members, and the live nodes that belong to none."""
-    now = snapshot.time
+    now, cluster = snapshot.time, snapshot.cluster
+    if cluster.operator and ledger.revision not in ("", cluster.revision):
+        ledger = _as_told(ledger)
+    if ledger.damage:
+        is_over = ledger.rebuilt is not None and now >= ledger.rebuilt + DAMAGE_TOLD
+        ledger = replace(
+            ledger,
+            damage="" if is_over else ledger.damage,
+            rebuilt=None if is_over else ledger.rebuilt or now,
+        )
     ledger = replace(
         _with_checkup(_with_gcs(ledger, snapshot), snapshot),
         notices=ledger.notices | dict(_notices(signals, now)),
@@ -54,6 +65,7 @@ def remember(
         intents=tuple(intent for intent in intents if intent),
         stalled_since=None if grew else ledger.stalled_since,
         unreadable_since=None,
+        learnt=learnt(ledger, found, snapshot),
         to_delete=ledger.to_delete & (inventory.deleted | {m.name for m in inventory.machines}),
         headless_since=_headless_since(ledger, found, snapshot),
         unmade_since=(ledger.unmade_since or _onset(ledger, snapshot))
@@ -64,6 +76,16 @@ def remember(
     )
     ledger = with_reverts(with_new_heads(ledger, found, snapshot), snapshot)
     return replace(ledger, revision=snapshot.cluster.revision), found, strangers
+
+
+def _as_told(ledger: Ledger) -> Ledger:
+    """For another cluster of the same name. Only what users were told of that name still holds."""
+    return Ledger(
+        conditions=ledger.conditions,
+        announced=ledger.announced,
+        announcements=ledger.announcements,
+        alerts=ledger.alerts,
+    )
 
 
 def _notices(signals: Iterable[Signal], now: float) -> Iterable[tuple[str, Notice]]:
@@ -100,7 +122,8 @@ def _with_gcs(ledger: Ledger, snapshot: Snapshot) -> Ledger:
         gcs_failing_since=None,
         gcs_returned=snapshot.time if is_back and ledger.gcs_heads else ledger.gcs_returned,
         ray_version=gcs.ray_version,
-        has_monitor=gcs.has_monitor,
+        # Redis keeps the mark of a monitor long after its head.
+        has_monitor=gcs.has_monitor and not (snapshot.cluster.storage and gcs.monitor_is_silent),
         floors=(floor, legacy),
         legacy_floor_is_newer=legacy_is_newer,
     )
@@ -130,6 +153,8 @@ def _onset(ledger: Ledger, snapshot: Snapshot) -> float:
     """Of a lack that is new to us. At a first look, it may date from the operator's last news."""
     operator = snapshot.cluster.operator
     news = max(operator.created or 0, operator.changed or 0) if operator else 0
+    if operator and operator.resuming:
+        news = operator.changed or 0
     return news if news and not ledger.conditions else snapshot.time
 
 

@@ -15,6 +15,7 @@ from rayflex.model.status import Finding
 from rayflex.rules.members import Member
 
 POLL = 5.0  # seconds between looks at something under way
+LINGER = 45.0  # a pod that is deleted has 30 s to end, by default
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +57,13 @@ class View:
     def is_scaled(self) -> bool:
         """By Rayflex or by Ray."""
         return self.mode is Mode.MANAGE or self.cluster.scales_itself
+
+    @property
+    def is_abandoned(self) -> bool:
+        """Nothing scales it, although its head has no monitor, as one that is meant for Rayflex."""
+        is_elastic = any(group.min < group.max for group in self.cluster.groups)
+        is_for_us = self.gcs is not None and not self.ledger.has_monitor
+        return is_elastic and is_for_us and not self.is_scaled and not self.snapshot.pause
 
     @property
     def is_held_by_pause(self) -> bool:
@@ -142,11 +150,35 @@ class View:
 
     @cached_property
     def refused(self) -> Counter[str]:
-        """By group, those of `in_flight` that a quota keeps the operator from making."""
-        inventory = self.inventory
-        return (
-            inventory.unmade(self.cluster) if inventory and inventory.quota_refusal else Counter()
-        )
+        """By group, those of `in_flight` that the operator cannot make for now."""
+        is_all = self.inventory and self.inventory.quota_refusal
+        return Counter({g: n for g, n in self.unmade.items() if is_all or g in self.frozen})
+
+    @cached_property
+    def unmade(self) -> Counter[str]:
+        return self.inventory.unmade(self.cluster) if self.inventory else Counter()
+
+    @cached_property
+    def lingering(self) -> list[Member]:
+        """Pods that the operator has been deleting for longer than that takes."""
+        return [
+            worker
+            for worker in self.at(Stage.STOPPING, Stage.STOPPED)
+            if worker.machine.named or worker.stage is Stage.STOPPED
+            if worker.machine.trouble or self.now >= worker.record.since + LINGER
+        ]
+
+    @cached_property
+    def frozen(self) -> dict[str, list[Member]]:
+        """From 1.4 the operator leaves a group alone while a pod that it deleted is there.
+
+        By group, such pods; where it has indeed not made those that it should.
+        """
+        since, blockers = self.ledger.unmade_since, defaultdict(list)
+        for worker in self.lingering if since and self.now >= since + 3 * POLL else ():
+            if self.unmade[worker.machine.group]:
+                blockers[worker.machine.group].append(worker)
+        return dict(blockers)
 
     @cached_property
     def in_flight(self) -> Counter[str]:

@@ -1,32 +1,41 @@
-"""Asking Compute about the VMs under pods. Kubernetes takes minutes to see that one has gone."""
+"""Asking Compute about the VMs under pods. Kubernetes takes minutes to see that one has gone.
+
+Compute also answers "not found" for a VM that runs but is not ours to see, as on Autopilot.
+"""
 
 from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
+from rayflex.adapters.absences import ask_directly
 from rayflex.adapters.google import Google
 from rayflex.decoding.instances import read_instance
-from rayflex.decoding.kuberay.objects import Pod, seconds
-from rayflex.model.errors import Unavailable
+from rayflex.decoding.kuberay.objects import KubeNode, Pod, seconds
 from rayflex.model.ledger import Ledger, Stage
 from rayflex.model.machines import Machine, Phase
 from rayflex.model.signals import Signal
-from rayflex.model.status import Cause, Trouble, Unknown
+from rayflex.model.status import Cause, Trouble
 from rayflex.ports import FanOut
 
 DOUBTS = (Cause.NODE_LOST, Cause.PREEMPTED, Cause.STUCK_TERMINATING)
+FIRST_LOOKS = 64  # in one round
 
 
 def with_lost_hosts(
     google: Google,
     machines: Sequence[Machine],
     pods: Mapping[str, Pod],
+    nodes: Mapping[str, KubeNode] | None,
     ledger: Ledger,
     signals: Sequence[Signal],
     fan_out: FanOut,
 ) -> tuple[Machine, ...]:
-    """Only VMs that something casts doubt on are asked about."""
+    """A VM is asked about once, to learn that it can be seen; and then only when it is in doubt.
+
+    `nodes` is None where they cannot be listed.
+    """
     named = {signal.subject for signal in signals}
+    known = {r.host: r.sees_host for r in ledger.records.values() if r.sees_host is not None}
     hosts, doubted = {}, set()
     for machine in machines:
         record = ledger.records.get(machine.id)
@@ -38,28 +47,34 @@ def with_lost_hosts(
             if was_ending or is_troubled or host.rpartition("/")[2] in named:
                 doubted.add(host)
 
-    def look(host: str) -> tuple[str, Machine | Unknown | None]:
+    def look(host: str) -> Machine | None:
         from rayflex.adapters.compute.api import Zone
 
         project, zone, name = host.split("/")
-        try:
-            vm = Zone(google, project, zone).instance(name)
-        except Unavailable as error:
-            return host, Unknown(str(error))
-        return host, read_instance(vm, "") if vm else None
+        vm = Zone(google, project, zone).instance(name)
+        return read_instance(vm, "") if vm else None
 
-    vms = dict(fan_out(look, sorted(doubted)))
-    return tuple(
-        _on(replace(m, host=hosts[m.id]), pods[m.name], vms[hosts[m.id]])
-        if hosts.get(m.id) in vms
-        else m
-        for m in machines
-    )
+    is_urgent = any(signal.machine_id for signal in signals)
+    new = [] if is_urgent else sorted(set(hosts.values()) - known.keys())[:FIRST_LOOKS]
+    vms = ask_directly({*doubted, *new}, look, fan_out)
+
+    def judged(machine: Machine) -> Machine:
+        host, pod = hosts[machine.id], pods[machine.name]
+        machine = replace(machine, host=host, sees_host=True if vms.get(host) else known.get(host))
+        if host not in vms:
+            return machine
+        if vms[host] or machine.sees_host:
+            return _on(machine, pod, vms[host]) if host in doubted else machine
+        # A Node that is only silent is no second source: its VM may run on.
+        if nodes is not None and pod.spec.node_name not in nodes:
+            return _on(machine, pod, None)
+        # An event casts doubt on a VM that has just gone, before its Node says so.
+        return machine if host in doubted else replace(machine, sees_host=False)
+
+    return tuple(judged(machine) if machine.id in hosts else machine for machine in machines)
 
 
-def _on(machine: Machine, pod: Pod, vm: Machine | Unknown | None) -> Machine:
-    if isinstance(vm, Unknown):
-        return machine
+def _on(machine: Machine, pod: Pod, vm: Machine | None) -> Machine:
     states = (
         s.state for s in (*pod.status.init_container_statuses, *pod.status.container_statuses)
     )

@@ -24,7 +24,8 @@ def look_at_redis(api: Kubernetes, secrets: Secrets, ray: RayCluster, address: A
     if username is None:
         username, password = "unknown", None
     identity = None if certificate is None or key is None else f"{certificate}\n{key}".strip()
-    return examine(resolved, Visitor(username, password, authority, identity))
+    namespace = ray.cluster.storage.namespace if ray.cluster.storage else None
+    return examine(resolved, Visitor(username, password, authority, identity, namespace))
 
 
 def _behind_service(api: Kubernetes, address: Address, namespace: str) -> Address | None:

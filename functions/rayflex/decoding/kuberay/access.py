@@ -15,6 +15,8 @@ def token_source(name: str, spec: ClusterSpec, head: HeadSettings) -> Source:
     if own := head.variable("RAY_AUTH_TOKEN") or head.file("RAY_AUTH_TOKEN_PATH"):
         return None if head.variable("RAY_AUTH_MODE") == "disabled" else own
     options = spec.auth_options
+    if options.get("enableK8sTokenAuth"):
+        return None  # GCS takes Kubernetes' own tokens, and ours would open far more than Ray
     if options.get("mode") != "token":
         return Kept() if head.variable("RAY_AUTH_MODE") == "token" else None
     short = name[-LONGEST_NAME:]

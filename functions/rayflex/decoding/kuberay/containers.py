@@ -33,7 +33,7 @@ def container_trouble(pod: Pod, events: Sequence[KubeEvent], now: float) -> Trou
                 trouble := look(pod, spec, status, events, now)
             ):
                 return trouble
-    return None if pod.is_ready or pod.has_ended else _unready(pod, events)
+    return None if pod.runs_ray or pod.has_ended else _unready(pod, events)
 
 
 def _since(pod: Pod) -> float:

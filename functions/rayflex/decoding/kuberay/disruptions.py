@@ -31,7 +31,7 @@ def _place(pod: Pod, node: KubeNode | None) -> str:
     return f"node {pod.spec.node_name}" + (f" in {node.zone}" if node and node.zone else "")
 
 
-def _is_silent(node: KubeNode | None) -> bool:
+def is_silent(node: KubeNode | None) -> bool:
     ready = stated(node.status.conditions, "Ready") if node else None
     return ready is not None and ready.status != "" and not ready.holds
 
@@ -47,7 +47,7 @@ def _disruption(pod: Pod, node: KubeNode | None, *, node_is_gone: bool) -> Troub
     since = seconds(target.last_transition_time, ready_changed)
     said = pod.status.message or (target.message if target.holds else "")
     silent = stated(node.status.conditions, "Ready") if node else None
-    is_silent = _is_silent(node)
+    is_mute = is_silent(node)
     spot = "Spot nodes may go at any time: keep the head, and work that cannot restart, off them."
 
     if pod.status.reason == "Evicted":
@@ -56,7 +56,7 @@ def _disruption(pod: Pod, node: KubeNode | None, *, node_is_gone: bool) -> Troub
         what = scarce[1] if scarce else "the resource"
         remedy = f"Give it a request and limit for {what} that cover what it uses, or larger nodes."
         return Trouble(Cause.EVICTED, what, f"evicted from {place}, {why}.", remedy, since)
-    if "node shutdown" in said or "shutting down" in said or (is_silent and _node_is_going(node)):
+    if "node shutdown" in said or "shutting down" in said or (is_mute and _node_is_going(node)):
         return Trouble(Cause.PREEMPTED, "node", f"{place} was shut down or preempted.", spot, since)
     if target.holds and target.reason in ("PreemptionByScheduler", "PreemptionByKubeScheduler"):
         message = f"preempted on {place} by a pod of higher priority."
@@ -66,7 +66,7 @@ def _disruption(pod: Pod, node: KubeNode | None, *, node_is_gone: bool) -> Troub
         message = f"evicted from {place}, which is being drained."
         remedy = "To prevent it, add a PodDisruptionBudget, or mark the pod as not safe to evict."
         return Trouble(Cause.EVICTED, "drain", message, remedy, since, PATIENCE)
-    if node_is_gone or is_silent:
+    if node_is_gone or is_mute:
         message = f"{place} {'no longer exists' if node_is_gone else 'is not ready'}."
         remedy = "Kubernetes takes minutes to give it up. In assist, Rayflex does not wait."
         since = seconds(silent.last_transition_time, since) if silent else since
@@ -85,7 +85,7 @@ def overdue_deletion(pod: Pod, node: KubeNode | None, now: float) -> Trouble | N
         return None
     finalizers = ", ".join(pod.metadata.finalizers)
     why = f"held by the finalizer {finalizers}" if finalizers else f"on {_place(pod, node)}"
-    if _is_silent(node) and not finalizers:
+    if is_silent(node) and not finalizers:
         why += ", which is not ready"
     remedy = f"Once nothing can be running there: {pod.command('delete pod')} --force"
     if finalizers:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from rayflex.decoding.kuberay.head_settings import HeadSettings, Kept, Source, Variable
 from rayflex.decoding.kuberay.objects import Metadata, Part, read
 from rayflex.decoding.kuberay.spec import ClusterSpec
@@ -85,12 +87,9 @@ def read_fault_tolerance(
         return "/".join(in_cluster(address, metadata.namespace) or [address.host])
 
     text = address if isinstance(address, str) else None
-    return storage(
-        text,
-        str(namespace) if namespace and not isinstance(namespace, Kept) else None,
-        mistakes,
-        full_name,
-    ), sources
+    written = str(namespace) if namespace and not isinstance(namespace, Kept) else None
+    found = storage(text, written, mistakes, full_name)
+    return found if namespace else replace(found, namespace=metadata.uid or None), sources
 
 
 def _mixed_styles(

@@ -1,13 +1,16 @@
-"""A worker group's Ray resources, derived as KubeRay and Ray's autoscaler derive them."""
+"""What a worker group's nodes will have in Ray: as the operator starts them, and as Ray finds."""
 
 import json
 import math
 import re
+from contextlib import suppress
+from typing import Any
 
+from rayflex.decoding.kuberay.head_settings import HeadSettings
 from rayflex.decoding.kuberay.quantities import quantity
 from rayflex.decoding.kuberay.spec import GroupSpec
 from rayflex.decoding.shapes import resources
-from rayflex.model.cluster import Resources
+from rayflex.model.cluster import ACCELERATOR_LABEL, Resources
 from rayflex.model.errors import BadInput
 
 # For each of Ray's resources: its start parameter, and the container's keys that stand for it.
@@ -16,6 +19,7 @@ SOURCES = {
     "memory": ("memory", "memory"),
     "GPU": ("num-gpus", r".*gpu|nvidia\.com/mig-\d+g\.\d+gb"),
     "TPU": ("", r"google\.com/tpu"),
+    "neuron_cores": ("", r"aws\.amazon\.com/neuroncore"),
 }
 # By GKE's accelerator label: Ray's name for the generation, and the cores that it counts a chip as.
 TPUS = {
@@ -24,6 +28,13 @@ TPUS = {
     "tpu-v5-lite-device": ("v5litepod", 1),
     "tpu-v5p-slice": ("v5p", 2),
     "tpu-v6e-slice": ("v6e", 1),
+    "tpu7x": ("v7x", 2),
+}
+# Ray labels a node with these variables' values.
+LABELLING = {
+    "RAY_NODE_MARKET_TYPE": "ray.io/market-type",
+    "RAY_NODE_REGION": "ray.io/availability-region",
+    "RAY_NODE_ZONE": "ray.io/availability-zone",
 }
 
 
@@ -43,36 +54,85 @@ def group_resources(group: GroupSpec, where: str) -> Resources:
             found[name] = math.ceil(quantity(written, f"{where}: {parameter}"))
         elif amount := next(filter(None, amounts), 0):
             found[name] = amount
-    if found.get("TPU"):
-        found |= _tpu_head(group)
-    if group.resources:
-        named = {{"cpu": "CPU", "gpu": "GPU"}.get(k, k): v for k, v in group.resources.items()}
-        return found | {k: math.ceil(quantity(v, f"{where}: {k}")) for k, v in named.items()}
-    if has_unknown_resources(group):
-        return found
-    return found | _custom(str(parameters.get("resources", "{}")), f"{where}: resources")
+    own = _own_resources(group, where)
+    if own.keys() <= SOURCES.keys() - {"TPU", "neuron_cores"} and not has_unknown_resources(group):
+        found |= _custom(str(parameters.get("resources", "{}")), f"{where}: resources")
+    found |= own
+    labels = _accelerator_labels(group, found)
+    if kind := labels.get(ACCELERATOR_LABEL):
+        found.setdefault(f"accelerator_type:{kind}", 1)
+    if kind := labels.get("ray.io/tpu-pod-type"):
+        found[f"TPU-{kind}-head"] = 1  # one host of each slice has it, and work asks by it
+    return found
+
+
+def _own_resources(group: GroupSpec, where: str) -> Resources:
+    """The operator knows three names in any case, and rounds only their amounts."""
+    found: Resources = {}
+    for key, value in group.resources.items():
+        known = (
+            n for n, (flag, keys) in SOURCES.items() if flag and re.fullmatch(keys, key.lower())
+        )
+        amount, name = quantity(value, f"{where}: {key}"), next(known, None)
+        found[name or key] = math.ceil(amount) if name else float(amount)
+    return found
+
+
+def detected_resources(group: GroupSpec) -> tuple[str, ...]:
+    """Those for which the operator gives Ray no amount. It takes no memory from a request."""
+    needs = group.template.spec.containers[0].resources
+    given = {*needs.limits, *({"cpu"} & needs.requests.keys()), *map(str.lower, group.resources)}
+    return tuple(
+        name
+        for name in ("CPU", "memory")
+        if SOURCES[name][0] not in group.ray_start_params and name.lower() not in given
+    )
 
 
 def has_unknown_resources(group: GroupSpec) -> bool:
     return not group.resources and "$" in str(group.ray_start_params.get("resources", ""))
 
 
+def json_parameter(text: str) -> dict[str, Any] | None:
+    """A map, inside whatever quoting the shell that starts Ray needs."""
+    with suppress(ValueError):
+        if isinstance(found := json.loads(text.strip().strip("\"'").replace("\\", "")), dict):
+            return found
+    return None
+
+
 def _custom(text: str, where: str) -> Resources:
-    """JSON, inside whatever quoting the shell that starts Ray needs."""
-    try:
-        custom = json.loads(text.strip().strip("\"'").replace("\\", ""))
-    except ValueError:
-        custom = None
-    if not isinstance(custom, dict):
+    if (custom := json_parameter(text)) is None:
         raise BadInput(f"""{where}: this is no JSON map. Write it as '"{{\\"name\\": 1}}"'.""")
     return resources(custom, where)
 
 
-def _tpu_head(group: GroupSpec) -> Resources:
-    """One host of each slice has this resource, and work asks for a slice by it."""
-    selector = group.template.spec.node_selector
-    kind = TPUS.get(str(selector.get("cloud.google.com/gke-tpu-accelerator")))
-    topology = str(selector.get("cloud.google.com/gke-tpu-topology"))
-    if kind is None or not re.fullmatch(r"\d+(x\d+)+", topology):
+def group_labels(group: GroupSpec, pod: HeadSettings, has: Resources) -> dict[str, str]:
+    values = ((label, pod.variable(variable)) for variable, label in LABELLING.items())
+    text = pod.parameter("labels")
+    text = text if isinstance(text, str) else ""
+    written = json_parameter(text) or dict(re.findall(r"([^\s,=]+)=([^\s,]*)", text))
+    return {
+        **{label: value for label, value in values if isinstance(value, str)},
+        **_accelerator_labels(group, has),
+        **{key: str(value) for key, value in (group.labels or written).items()},
+        "ray.io/node-group": group.group_name,
+    }
+
+
+def _accelerator_labels(group: GroupSpec, has: Resources) -> dict[str, str]:
+    """Of a slice, those of its first host, by which work reserves it."""
+    selector = {key: str(value) for key, value in group.template.spec.node_selector.items()}
+    card = selector.get("cloud.google.com/gke-accelerator", "")
+    if has.get("GPU") and (model := re.match(r"nvidia-(?:tesla-)?([a-z]+\d+)\b", card)):
+        return {ACCELERATOR_LABEL: model[1].upper()}
+    kind = TPUS.get(selector.get("cloud.google.com/gke-tpu-accelerator", ""))
+    topology = selector.get("cloud.google.com/gke-tpu-topology", "")
+    if not has.get("TPU") or kind is None or not re.fullmatch(r"\d+(x\d+)+", topology):
         return {}
-    return {f"TPU-{kind[0]}-{math.prod(map(int, topology.split('x'))) * kind[1]}-head": 1}
+    return {
+        ACCELERATOR_LABEL: f"TPU-{kind[0].upper()}",
+        "ray.io/tpu-pod-type": f"{kind[0]}-{math.prod(map(int, topology.split('x'))) * kind[1]}",
+        "ray.io/tpu-topology": topology,
+        "ray.io/tpu-worker-id": "0",
+    }

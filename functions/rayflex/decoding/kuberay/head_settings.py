@@ -1,4 +1,4 @@
-"""Where the head gets its variables and files. Values may be secrets: none enters a snapshot."""
+"""Where a pod gets its variables and files. Values may be secrets: none enters a snapshot."""
 
 import re
 from dataclasses import dataclass, field

@@ -1,8 +1,7 @@
 """A RayCluster's pods, Events and Nodes, as its machines and what is wrong with them."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -19,15 +18,13 @@ from rayflex.decoding.kuberay.objects import (
     Pod,
     Service,
     seconds,
-    stated,
 )
 from rayflex.decoding.kuberay.ray_cluster import RayCluster
+from rayflex.decoding.kuberay.refusals import refused_pods, rejected_spec, stuck_deletion
 from rayflex.decoding.kuberay.scheduling import SCALE_UP, scheduling_trouble
 from rayflex.decoding.kuberay.services import read_route, spread_control_ports
 from rayflex.model.machines import Inventory, Machine, Phase, Role
-from rayflex.model.status import Cause, Finding, Severity, Trouble
-
-LONGEST_RETRY = 1200.0  # the operator tries again, and says so again, more often than this
+from rayflex.model.status import Cause, Severity, Trouble
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,7 +94,7 @@ def read_inventory(ray: RayCluster, objects: Objects, now: float) -> Inventory:
                 runs=pod.runs,
                 zone=node.zone if node else "",
                 ip=pod.status.pod_ip,
-                ready=pod.is_ready and not is_lost,
+                ready=pod.runs_ray and not is_lost,
                 probes_proxy=pod.probes_proxy and not trouble,
                 detail=_detail(pod),
                 tells_name=any(
@@ -105,16 +102,23 @@ def read_inventory(ray: RayCluster, objects: Objects, now: float) -> Inventory:
                 ),
                 replica=pod.replica if group and group.hosts > 1 else "",
                 host=node.vm if node else "",
+                named=metadata.name in to_delete,
                 doomed=None if metadata.name in to_delete else disruptions.doom(pod, node, now),
                 trouble=trouble,
             )
         )
     own = [e for e in events[ray.cluster.name] if e.is_about("RayCluster", ray.metadata)]
-    findings = (*_stuck_deletion(ray, objects.pods, now), *_unmade(ray, machines, own, now))
+    found = (
+        *stuck_deletion(ray, objects.pods, now),
+        *rejected_spec(ray, machines, own),
+        *refused_pods(ray, machines, own, now),
+    )
+    findings = tuple(finding for finding in found if finding.severity is not Severity.INFO)
+    notes = tuple(finding for finding in found if finding not in findings)
     return Inventory(
         tuple(machines),
         findings=findings,
-        notes=tuple(spread_control_ports(ray, objects.services, objects.pods)),
+        notes=(*notes, *spread_control_ports(ray, objects.services, objects.pods)),
         route=read_route(ray, objects.services, objects.pods, objects.rivals),
     )
 
@@ -130,62 +134,3 @@ def _phase(pod: Pod, *, is_going: bool) -> Phase:
 def _detail(pod: Pod) -> str:
     statuses = (*pod.status.init_container_statuses, *pod.status.container_statuses)
     return next((s.state.waiting.reason for s in statuses if s.state.waiting), pod.status.phase)
-
-
-def lacks_pods(ray: RayCluster, machines: Sequence[Machine]) -> bool:
-    """Has the operator made fewer than it should?"""
-    if ray.cluster.wants_none:
-        return False
-    has_head = any(machine.role is Role.HEAD for machine in machines)
-    return not has_head or bool(Inventory(tuple(machines)).unmade(ray.cluster))
-
-
-def _unmade(
-    ray: RayCluster, machines: Sequence[Machine], events: Sequence[KubeEvent], now: float
-) -> Iterator[Finding]:
-    """A pod that is refused leaves only an Event. Old ones stay after they cease to matter."""
-    name, namespace = ray.cluster.name, ray.metadata.namespace
-    invalid = [event for event in events if event.reason.startswith("InvalidRayCluster")]
-    if invalid and ray.status.observed_generation < max(1, ray.metadata.generation):
-        message = (
-            f"The operator rejects the RayCluster, and its status is stale: {invalid[-1].text}"
-        )
-        yield Finding(Cause.MISCONFIGURED, Severity.ERROR, name, message, "Correct the spec.")
-    if not lacks_pods(ray, machines):
-        return
-    newest = max((machine.started for machine in machines), default=0)
-    said = [
-        event.text
-        for event in events
-        if event.reason.startswith("FailedToCreate")
-        and event.last_seen >= max(newest, now - LONGEST_RETRY)
-    ]
-    if not said and (failure := stated(ray.status.conditions, "ReplicaFailure")).holds:
-        said = [failure.message]
-    if not said:
-        return
-    # Each try names a new pod.
-    why = re.sub(r'.*pods? "[^"]*" is ', "", said[-1], flags=re.DOTALL)
-    cause, remedy = (
-        Cause.MISCONFIGURED,
-        "Correct the pod's template, or the policy that refuses it.",
-    )
-    if "quota" in why.lower():
-        cause = Cause.QUOTA_EXCEEDED
-        remedy = f"Raise the quota, or ask for less: kubectl -n {namespace} describe resourcequota"
-    yield Finding(cause, Severity.ERROR, name, f"The operator cannot create pods: {why}", remedy)
-
-
-def _stuck_deletion(ray: RayCluster, pods: Sequence[Pod], now: float) -> Iterator[Finding]:
-    deleted, name = seconds(ray.metadata.deletion_timestamp), ray.cluster.name
-    if not deleted or now < deleted + disruptions.OVERDUE:
-        return
-    message = f"The cluster was deleted, but is held by {', '.join(ray.metadata.finalizers)}."
-    remedy = "Find out why its controller does not remove that finalizer."
-    for pod in pods:
-        if pod.metadata.label(ROLE_LABEL) == "redis-cleanup" and pod.status.phase != "Succeeded":
-            message += f" The clean-up pod {pod.metadata.name} is {pod.status.phase}."
-            logs = pod.command("logs").replace("{name}", pod.metadata.name)
-            remedy = f"Read why ({logs}), clear its keys from Redis, and remove the finalizer."
-            break
-    yield Finding(Cause.STUCK_TERMINATING, Severity.ERROR, name, message, remedy, deleted)

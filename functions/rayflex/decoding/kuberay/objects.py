@@ -16,6 +16,7 @@ ROLE_LABEL = "ray.io/node-type"
 GROUP_LABEL = "ray.io/group"
 OWNER_LABEL = "ray.io/originated-from-cr-name"
 ROUTE_LABEL = "rayflex.dev/route"
+SUBMITTER = "ray-job-submitter"
 
 
 def read(raw: object, shape: type[T], where: str) -> T:
@@ -36,6 +37,14 @@ class Reference(Part):
     uid: str = ""
 
 
+class Write(Part):
+    """An entry of `managedFields`: the last write of one program."""
+
+    manager: str = ""
+    subresource: str = ""
+    time: Time | None = None
+
+
 class Metadata(Part):
     name: str = ""
     generate_name: str = ""
@@ -49,12 +58,18 @@ class Metadata(Part):
     annotations: dict[str, Scalar] = {}
     finalizers: list[str] = []
     owner_references: list[Reference] = []
+    managed_fields: list[Write] = []
 
     @property
     def owner(self) -> Reference | None:
         labelled = Reference(self.label("ray.io/originated-from-crd"), self.label(OWNER_LABEL))
-        owners = (*self.owner_references, labelled)
+        older = Reference("RayService", self.label("ray.io/service"))  # KubeRay 1.0's label
+        owners = (*self.owner_references, labelled, older)
         return next((o for o in owners if o.kind in ("RayJob", "RayService") and o.name), None)
+
+    @property
+    def owner_name(self) -> str:
+        return self.owner.name if self.owner else self.label(OWNER_LABEL)
 
     def label(self, key: str) -> str:
         return str(self.labels.get(key, ""))
@@ -134,6 +149,7 @@ class PodSpec(Part):
     node_name: str = ""
     node_selector: dict[str, Scalar] = {}
     restart_policy: str = "Always"
+    scheduler_name: str = ""
     scheduling_gates: list[Named] = []
     tolerations: list[Taint] = []
 
@@ -213,6 +229,22 @@ class Pod(Part):
     @property
     def is_ready(self) -> bool:
         return self.status.phase == "Running" and self.condition("Ready").holds
+
+    @property
+    def runs_ray(self) -> bool:
+        """A container beside Ray's that has done its work leaves the pod unready for good."""
+        unready = [status for status in self.status.container_statuses if not status.ready]
+        return self.is_ready or (
+            self.status.phase == "Running"
+            and self.spec.restart_policy != "Always"
+            and len(self.status.container_statuses) > len(unready) > 0
+            and all(
+                s.name != self.spec.containers[0].name
+                and (end := s.state.terminated)
+                and (end.exit_code == 0 or s.name == SUBMITTER)
+                for s in unready
+            )
+        )
 
     @property
     def replica(self) -> str:

@@ -1,31 +1,46 @@
 """A RayCluster, as a cluster."""
 
+import hashlib
 import json
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
+from msgspec import Meta
+from msgspec.structs import replace
+
+from rayflex.decoding.kuberay.annotations import (
+    CONDITIONS,
+    MAX_REPLICAS,
+    PREFIX,
+    PRICES,
+    by_group,
+    mode_and_policy,
+    unknown_groups,
+)
 from rayflex.decoding.kuberay.fault_tolerance import RedisSources, read_fault_tolerance
-from rayflex.decoding.kuberay.group_resources import group_resources, has_unknown_resources
+from rayflex.decoding.kuberay.group_resources import (
+    detected_resources,
+    group_labels,
+    group_resources,
+)
 from rayflex.decoding.kuberay.head_settings import HeadSettings
 from rayflex.decoding.kuberay.objects import Metadata, Stated, read, seconds, stated
+from rayflex.decoding.kuberay.obstacles import advice, obstacles, remedies
+from rayflex.decoding.kuberay.ray_service import RayService, disagreements
 from rayflex.decoding.kuberay.spec import ClusterSpec, ClusterStatus, GroupSpec
-from rayflex.decoding.policy import pairs, read_policy
 from rayflex.decoding.pools import with_prices
-from rayflex.decoding.shapes import nearest, shaped
-from rayflex.model.cluster import GCS_PORT, Cluster, Group, Mode, Operator, Policy, obstacle
+from rayflex.decoding.shapes import Json, shaped
+from rayflex.model.cluster import GCS_PORT, Cluster, Group, Mode, Operator, Policy
 from rayflex.model.errors import BadInput
 from rayflex.model.status import Cause, Condition, ConditionType, Finding, Severity, Status, Unknown
 
-PREFIX = "rayflex.dev/"
-MODE, POLICY, CONDITIONS = f"{PREFIX}mode", f"{PREFIX}policy", f"{PREFIX}conditions"
-PRICES = f"{PREFIX}prices"
 # Where an owner keeps the spec of the cluster that it makes.
 OWNED_SPECS = {"RayJob": "rayClusterSpec", "RayService": "rayClusterConfig"}
-KUEUE_LABEL = "kueue.x-k8s.io/queue-name"
 UNREADABLE_SPEC = Unknown("its spec cannot be read.", Cause.MISCONFIGURED, "Correct the spec.")
+WHAT_A_POD_IS = ("template", "rayStartParams", "resources", "labels")
+Count = Annotated[int, Meta(ge=0)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +51,7 @@ class RayCluster:
     spec: ClusterSpec | None  # None if it is malformed; a note of the cluster's says how
     head: HeadSettings
     redis: RedisSources
+    service: RayService | None  # the one that may overwrite it
 
     @property
     def groups(self) -> dict[str, GroupSpec]:
@@ -47,7 +63,11 @@ class RayCluster:
 
 
 def read_ray_cluster(
-    raw: dict[str, Any], key: str, ancestors: Sequence[Metadata] = (), unread: str = ""
+    raw: dict[str, Any],
+    key: str,
+    ancestors: Sequence[Metadata] = (),
+    unread: str = "",
+    service: RayService | None = None,
 ) -> RayCluster:
     """A spec or an annotation that cannot be used gives a note, and the mode `observe`.
 
@@ -56,50 +76,34 @@ def read_ray_cluster(
     metadata = read(raw.get("metadata"), Metadata, "the RayCluster: metadata")
     name, owner = metadata.name or metadata.generate_name, metadata.owner
     lineage = [*reversed(ancestors), metadata]
+    service = service if service and service.stands_for(name) else None
     status = read(raw.get("status") or {}, ClusterStatus, f"RayCluster {name}: status")
     spec, groups, port, notes = None, tuple[Group, ...](), GCS_PORT, []
     mode, policy = Mode.OBSERVE, Policy()
     head, storage, redis = HeadSettings(), None, RedisSources()
     try:
         checked = read(raw.get("spec"), ClusterSpec, f"RayCluster {name}: spec")
-        groups = tuple(_groups(checked, f"RayCluster {name}"))
+        groups = tuple(_groups(checked, raw["spec"], f"RayCluster {name}"))
         head = HeadSettings.of(raw["spec"]["headGroupSpec"], f"RayCluster {name}: the head")
         if isinstance(written := head.parameter("port"), str):
             port = shaped(written, int, f"RayCluster {name}: the head's port")
         storage, redis = read_fault_tolerance(metadata, checked, head)
         spec = checked
-        inherited = _merged(lineage, PRICES)  # which may be for other clusters' groups too
-        prices = {g.name: inherited[g.name] for g in groups if g.name in inherited}
-        prices |= _merged([metadata], PRICES)
+        for message in unknown_groups(metadata, [group.name for group in groups]):
+            if not owner:  # otherwise it may be a copy, from before the group was renamed
+                raise BadInput(message)
+            remedy = f"Correct it here, and on {owner.kind} {owner.name}."
+            notes.append(Finding(Cause.MISCONFIGURED, Severity.WARNING, name, message, remedy))
+        prices = by_group(lineage, PRICES, [group.name for group in groups])
         groups = with_prices(groups, prices, f"The annotation {PRICES}")
-        mode, policy = _settings(lineage, spec)
+        groups = tuple(_within_maximums(groups, lineage, service))
+        mode, policy = mode_and_policy(lineage, spec)
     except BadInput as error:
         remedy = "Correct it. Until then, Rayflex only observes."
         notes.append(Finding(Cause.MISCONFIGURED, Severity.ERROR, name, str(error), remedy))
-    if spec and mode is Mode.MANAGE:
-        notes += _advice(spec)
-
-    ours = tuple(_stated(metadata, status))
-    is_ready = any((c.type, c.status) == (ConditionType.CLUSTER_READY, Status.TRUE) for c in ours)
-    operator = Operator(
-        uid=metadata.uid,
-        created=seconds(metadata.creation_timestamp) or None,
-        changed=max(
-            (
-                seconds(c.last_transition_time)
-                for c in status.conditions
-                if not c.type.startswith(PREFIX)
-            ),
-            default=None,
-        ),
-        suspended=bool(spec and spec.suspend),
-        deleted=metadata.deletion_timestamp is not None,
-        says_ready=status.state == "ready",
-        was_ready=is_ready
-        or (not ours and stated(status.conditions, "RayClusterProvisioned").holds),
-        stated=ours,
-        notes=tuple(notes),
-    )
+    if spec and mode is Mode.MANAGE and not spec.enable_in_tree_autoscaling:
+        notes += advice(metadata, spec)
+        notes += disagreements(service, metadata, spec) if service else ()
     cluster = Cluster(
         key,
         name,
@@ -109,99 +113,83 @@ def read_ray_cluster(
         policy=policy,
         gcs_port=port,
         revision=metadata.uid,
-        obstacles=tuple(_obstacles(metadata, spec, ancestors, unread)) if spec else (),
+        obstacles=tuple(obstacles(metadata, spec, ancestors, unread)) if spec else (),
         scales_itself=bool(spec and spec.enable_in_tree_autoscaling),
-        operator=operator,
+        operator=_operator(metadata, spec, status, notes),
         owner=f"{owner.kind} {owner.name}" if owner else "",
         storage=storage,
     )
-    return RayCluster(cluster, metadata, status, spec, head, redis)
+    return RayCluster(cluster, metadata, status, spec, head, redis, service)
 
 
-def _groups(spec: ClusterSpec, where: str) -> Iterator[Group]:
+def _operator(
+    metadata: Metadata, spec: ClusterSpec | None, status: ClusterStatus, notes: Sequence[Finding]
+) -> Operator:
+    ours, suspend = tuple(_stated(metadata, status)), spec.suspend if spec else None
+    theirs = [condition for condition in status.conditions if not condition.type.startswith(PREFIX)]
+    is_ready = any((c.type, c.status) == (ConditionType.CLUSTER_READY, Status.TRUE) for c in ours)
+    is_held = any(stated(theirs, f"RayClusterSuspend{end}").holds for end in ("ed", "ing"))
+    # Once it has said so in a condition, only an explicit false resumes a cluster.
+    suspended = is_held if suspend is None else suspend
+    resuming = not suspended and (is_held or status.state == "suspended")
+    changed = max((seconds(condition.last_transition_time) for condition in theirs), default=None)
+    return Operator(
+        uid=metadata.uid,
+        created=seconds(metadata.creation_timestamp) or None,
+        changed=None if resuming and is_held else changed,
+        suspended=suspended,
+        deleted=metadata.deletion_timestamp is not None,
+        says_ready=status.state == "ready",
+        was_ready=is_ready or (not ours and stated(theirs, "RayClusterProvisioned").holds),
+        stated=ours,
+        notes=tuple(notes),
+        resuming=resuming,
+        remedies=remedies(metadata, spec, status) if spec else {},
+        awaits_deletions=bool(theirs) or status.last_update_time is None,  # both came with 1.3
+    )
+
+
+def _groups(spec: ClusterSpec, raw: Json, where: str) -> Iterator[Group]:
     names = [group.group_name for group in spec.worker_group_specs]
-    for group in spec.worker_group_specs:
+    for group, written in zip(
+        spec.worker_group_specs, raw.get("workerGroupSpecs") or (), strict=True
+    ):
         name, hosts = group.group_name, group.hosts
         here = f"{where}: group {name}"
         if not name or names.count(name) > 1:
             raise BadInput(f"{where}: each worker group needs a groupName of its own.")
         if not 0 <= group.min_replicas <= group.max_replicas:
             raise BadInput(f"{here}: minReplicas must lie between 0 and maxReplicas.")
+        resources = group_resources(group, here)
+        template = json.dumps([written.get(key) for key in WHAT_A_POD_IS])
         yield Group(
             name,
-            group_resources(group, here),
+            resources,
             min=group.clamped(0) * hosts,
             max=group.clamped(group.max_replicas) * hosts,
-            labels={k: str(v) for k, v in group.labels.items()} | {"ray.io/node-group": name},
+            labels=group_labels(group, HeadSettings.of(written, here), resources),
             idle_timeout=group.idle_timeout_seconds,
             hosts=hosts,
             wanted=group.clamped(group.replicas) * hosts,
+            detected=detected_resources(group),
+            revision=hashlib.sha256(template.encode()).hexdigest()[:4],
         )
 
 
-def _merged(lineage: Sequence[Metadata], annotation: str) -> dict[str, str]:
-    """Key by key, so that a cluster's own policy does not drop its namespace's spend cap."""
-    text = " ".join(str(each.annotations.get(annotation, "")) for each in lineage)
-    words = re.sub(r"[ \t]*=[ \t]*", "=", text).replace(",", " ").split()
-    return pairs(words, f"The annotation {annotation}")
-
-
-def _settings(lineage: Sequence[Metadata], spec: ClusterSpec) -> tuple[Mode, Policy]:
-    annotations = (annotation for each in lineage for annotation in each.annotations.items())
-    chosen = {key: str(value) for key, value in annotations if key.startswith(PREFIX)}
-    known = (MODE, POLICY, PRICES, CONDITIONS)
-    for key in chosen:
-        if key not in known:
-            raise BadInput(f"The annotation {key} is not one of Rayflex's. {nearest(key, known)}")
-    mode = chosen.get(MODE, Mode.OBSERVE)
-    if mode not in list(Mode):
-        fix = nearest(mode, Mode) or "Write observe, assist or manage."
-        raise BadInput(f"The annotation {MODE} is {mode!r}. {fix}")
-    options = spec.autoscaler_options
-    policy = read_policy(
-        _merged(lineage, POLICY),
-        f"The annotation {POLICY}",
-        # The defaults of KubeRay's own autoscaler.
-        idle_timeout=options.get("idleTimeoutSeconds", 60),
-        upscaling_speed=1 if options.get("upscalingMode") == "Conservative" else 1000,
-    )
-    return Mode(mode), policy
-
-
-def _obstacles(
-    metadata: Metadata, spec: ClusterSpec, ancestors: Sequence[Metadata], unread: str
-) -> Iterator[Finding]:
-    if unread:
-        message = f"those that it inherits, such as a spend cap, cannot be read: {unread}"
-        yield obstacle("annotations", message, "Bind the role rayflex-manage.")
-    for group in spec.worker_group_specs:
-        if has_unknown_resources(group):
-            message = f"only its pods' shell can tell the resources of group {group.group_name}."
-            yield obstacle("resources", message, "Write them without a variable.")
-    restart = "then restart Ray. For the exact steps: rayflex handover " + metadata.name
-    if spec.enable_in_tree_autoscaling:
-        remedy = f'Set it to false, and no-monitor: "true" in the head\'s rayStartParams; {restart}'
-        yield obstacle("enableInTreeAutoscaling", "Ray's own autoscaler owns the count.", remedy)
-    elif str(spec.head_group_spec.ray_start_params.get("no-monitor")).lower() != "true":
-        remedy = f'Add no-monitor: "true" to the head\'s rayStartParams; {restart}'
-        yield obstacle("rayStartParams", "the head runs Ray's own monitor.", remedy)
-    if any(KUEUE_LABEL in each.labels for each in (metadata, *ancestors)):
-        yield obstacle(KUEUE_LABEL, "Kueue owns the count.", "Use assist.")
-    if spec.managed_by != "ray.io/kuberay-operator":
-        yield obstacle("managedBy", f"{spec.managed_by} owns this cluster.", "Use assist.")
-
-
-def _advice(spec: ClusterSpec) -> Iterator[Finding]:
-    for group in spec.worker_group_specs:
-        if group.template.spec.restart_policy != "Always":
-            yield Finding(
-                Cause.MISCONFIGURED,
-                Severity.INFO,
-                group.group_name,
-                f"A drained pod of group {group.group_name} ends by itself. If the operator "
-                "replaced it just as Rayflex lowered the count, it would delete another pod too.",
-                "Set restartPolicy: Always in the group's template.",
+def _within_maximums(
+    groups: Sequence[Group], lineage: Sequence[Metadata], service: RayService | None
+) -> Iterator[Group]:
+    """Under a lower `maxReplicas` the operator deletes any pods. To these, Rayflex drains first."""
+    written = by_group(lineage, MAX_REPLICAS, [group.name for group in groups])
+    for group in groups:
+        most = [group.max // group.hosts]
+        if group.name in written:
+            most.append(
+                shaped(written[group.name], Count, f"The annotation {MAX_REPLICAS}: {group.name}")
             )
+        if service and group.name in service.groups:
+            most.append(service.groups[group.name].max_replicas)
+        yield replace(group, max=max(group.min, min(most) * group.hosts))
 
 
 def _stated(metadata: Metadata, status: ClusterStatus) -> Iterator[Condition]:

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from rayflex.decoding.kuberay.objects import (
     CLUSTER_LABEL,
     GROUP_LABEL,
-    OWNER_LABEL,
     ROLE_LABEL,
     ROUTE_LABEL,
     Pod,
@@ -80,14 +79,12 @@ def read_route(
     """`rivals` are the pods of other clusters that the same Service would select."""
     if (service := route_service(ray, services, pods)) is None:
         return None
-    ours, owner = ROUTE_LABEL in service.spec.selector, ray.metadata.label(OWNER_LABEL)
+    ours, owner = ROUTE_LABEL in service.spec.selector, ray.metadata.owner_name
     # At a switch, the operator points its own Service at the RayService's new cluster.
     serving = [
         other.spec.selector.get(CLUSTER_LABEL)
         for other in services
-        if owner
-        and other.metadata.label(OWNER_LABEL) == owner
-        and other.metadata.label(SERVE_LABEL)
+        if owner and other.metadata.owner_name == owner and other.metadata.label(SERVE_LABEL)
     ]
     own = [pod for pod in pods if service.would_select(pod.metadata.labels)]
     target = service.spec.ports[0].target if service.spec.ports else ""
@@ -96,14 +93,21 @@ def read_route(
         f"the Service {service.metadata.name}",
         int(target) if target.isdecimal() else 0,
         inside=frozenset(pod.id for pod in own if service.selects(pod.metadata.labels)),
-        # A pod without our label is not ours to put in.
-        proxies={p.id: p.is_ready for p in own if not ours or p.metadata.label(ROUTE_LABEL)},
+        proxies={pod.id: pod.is_ready for pod in own if _is_vouched_for(pod, service)},
         ours=ours,
         gated=True,
         standby=bool(serving) and ray.cluster.name not in serving,
         others=others if rivals else None,
         findings=tuple(_unsuitable(ray, service, own)) if ours else (),
     )
+
+
+def _is_vouched_for(pod: Pod, service: Service) -> bool:
+    """Does its readiness tell of its proxy? A pod without our label is not ours to put in."""
+    if ROUTE_LABEL in service.spec.selector:
+        return bool(pod.metadata.label(ROUTE_LABEL))
+    # For a RayService, the operator labels the head by asking its proxy.
+    return pod.probes_proxy or SERVE_LABEL in service.spec.selector or not pod.is_ready
 
 
 def _unsuitable(ray: RayCluster, service: Service, pods: Sequence[Pod]) -> Iterator[Finding]:

@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import field
 
-from rayflex.decoding.kuberay.objects import Metadata, Part, PodSpec, Scalar, Stated
+from rayflex.decoding.kuberay.objects import Metadata, Part, PodSpec, Scalar, Stated, Time
 
 
 class PodTemplate(Part):
@@ -16,12 +16,15 @@ class ScaleStrategy(Part):
     workers_to_delete: list[str] = []
 
 
-class GroupSpec(Part):
-    template: PodTemplate
+class Sizes(Part, kw_only=True):
     group_name: str = ""
     replicas: int = 0
     min_replicas: int = 0
     max_replicas: int = 2**31 - 1
+
+
+class GroupSpec(Sizes):
+    template: PodTemplate
     num_of_hosts: int = 1
     suspend: bool = False
     idle_timeout_seconds: float | None = None
@@ -42,17 +45,20 @@ class GroupSpec(Part):
 class ClusterSpec(Part):
     head_group_spec: GroupSpec
     worker_group_specs: list[GroupSpec] = []
-    suspend: bool = False
+    suspend: bool | None = None
     enable_in_tree_autoscaling: bool = False
     managed_by: str = "ray.io/kuberay-operator"
     autoscaler_options: dict[str, Any] = {}
     auth_options: dict[str, Any] = {}
+    network_policy: dict[str, Any] | None = None
     tls_options: dict[str, Any] = {}
     gcs_fault_tolerance_options: dict[str, Any] | None = None
 
 
 class ClusterStatus(Part):
     state: str = ""
+    reason: str = ""
+    last_update_time: Time | None = None
     observed_generation: int = 0
     conditions: list[Stated] = []
     head: dict[str, Any] = {}

@@ -9,9 +9,10 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from rayflex.decoding.kuberay.inventory import Objects, lacks_pods, read_inventory
+from rayflex.decoding.kuberay.inventory import Objects, read_inventory
 from rayflex.decoding.kuberay.objects import CLUSTER_LABEL, GROUP_LABEL, ROLE_LABEL, Pod
 from rayflex.decoding.kuberay.ray_cluster import UNREADABLE_SPEC, RayCluster, read_ray_cluster
+from rayflex.decoding.kuberay.refusals import lacks_pods
 from rayflex.decoding.kuberay.services import spread_control_ports
 from rayflex.decoding.saved.dump import Dump, ray_cluster_in
 from rayflex.decoding.saved.failures import Failure
