@@ -39,6 +39,8 @@ metadata:
   name: rayflex-manage
 rules:
   - {apiGroups: [ray.io], resources: [rayclusters], verbs: [get, list, watch, patch]}
+  # The operator can overwrite a cluster with its RayService's counts, so those are kept in step.
+  - {apiGroups: [ray.io], resources: [rayservices], verbs: [patch]}
   - {apiGroups: [ray.io], resources: [rayclusters/status], verbs: [patch]}
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, patch, delete]}
   - {apiGroups: [""], resources: [services], verbs: [get, list]}

@@ -1,14 +1,9 @@
 """The way in and out, owners, and pages: on the real API server."""
 
 import json
-import os
-import shlex
-import subprocess
-import sys
 import time
 from contextlib import nullcontext
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 from msgspec.structs import replace as replace_fields
@@ -19,30 +14,17 @@ from rayflex.adapters.sqlite.database import Database
 from rayflex.model.ledger import Ledger
 from rayflex.model.status import Cause, Unknown
 from rayflex.sweeping import SWEEP_NOTE
-from tests.files import DATA, check_schema
-from tests.kuberay.stand_ins import label
+from rayflex.wiring import wire
+from tests.files import check_schema
+from tests.kuberay.objects import label
 from tests.kuberay.test_routing import SERVICE, serving_group
 from tests.world import Watched
 
 MODE = "/metadata/annotations/rayflex.dev~1mode"
 
 
-def rayflex(kube, *arguments):
-    command = [Path(sys.executable).with_name("rayflex"), *arguments]
-    done = subprocess.run(
-        command, env=os.environ | kube.environment("admin"), capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
 def follow(kube, *flags):
-    steps = json.loads(rayflex(kube, "handover", "demo", "--json", *flags))["steps"]
-    for step in (step for step in steps if step["command"]):
-        kube.plane.kubectl(
-            *shlex.split(step["command"])[1:], *["--wait=false"] * ("delete" in step["command"])
-        )
-    assert any("RESTARTS RAY" in step["what"] for step in steps)
+    assert "RESTARTS RAY" in kube.hand_over(*flags)
     kube.step(4)
 
 
@@ -50,9 +32,10 @@ def follow(kube, *flags):
 def routed(kube, monkeypatch):
     monkeypatch.setattr("rayflex.adapters.kuberay.site.serve_setup", lambda *_: None)
     kube.api.call("POST", path("services", kube.namespace), SERVICE)
-    return serving_group(kube, minReplicas=1, idleTimeoutSeconds=30)
+    return serving_group(kube, minReplicas=1)
 
 
+@pytest.mark.operator
 def test_from_observe_to_manage_and_released_without_a_trace(kube, routed):
     kube.create("observe", routed, start={"no-monitor": "false"}, enableInTreeAutoscaling=True)
     kube.ray.want(2)
@@ -61,7 +44,7 @@ def test_from_observe_to_manage_and_released_without_a_trace(kube, routed):
     follow(kube)
     kube.ray.want(2)
     kube.step(3)
-    assert kube.spec["replicas"] == 4 and "idleTimeoutSeconds" not in kube.spec
+    assert kube.spec["replicas"] == 4
     kube.pods.raylet(kube.workers[0]).actors.clear()
     kube.step(2, seconds=70)
     kube.cluster_moves()
@@ -74,7 +57,7 @@ def test_from_observe_to_manage_and_released_without_a_trace(kube, routed):
     kube.act_as("assist")
     kube.round()
 
-    said = rayflex(kube, "release", "demo")
+    said = kube.rayflex("release", "demo")
     kube.step(3, seconds=60)
     assert "back in the route" in said and "What remains" in said
     assert (
@@ -88,24 +71,25 @@ def test_from_observe_to_manage_and_released_without_a_trace(kube, routed):
     }
     assert kube.spec["replicas"] == 3 and kube.services.store.ledger(kube.key) == Ledger()
 
-    rayflex(kube, "resume", "demo")
+    kube.rayflex("resume", "demo")
     kube.round()
     assert kube.stated("HeadReady")
 
 
 def test_a_handover_is_refused_where_the_spec_cannot_be_read(kube):
     kube.create("manage")
-    assert "already" in rayflex(kube, "handover", "demo")
+    kube.step(2)
+    assert "already" in kube.rayflex("handover", "demo")
     kube.edit(("/spec/workerGroupSpecs/0/rayStartParams", {"num-cpus": "many"}))
 
     with pytest.raises(AssertionError, match="cannot be read"):
-        rayflex(kube, "handover", "demo")
+        kube.rayflex("handover", "demo")
 
 
 def test_a_new_cluster_of_a_released_ones_name_is_served(kube):
     kube.create("observe")
     kube.step(2)
-    assert "rayflex.dev/mode: observe" in rayflex(kube, "release", "demo")
+    assert "rayflex.dev/mode: observe" in kube.rayflex("release", "demo")
     kube.api.call("DELETE", path("rayclusters", kube.namespace, "demo"))
     kube.create("observe")
     kube.step(2)
@@ -113,6 +97,7 @@ def test_a_new_cluster_of_a_released_ones_name_is_served(kube):
     assert kube.stated("HeadReady")
 
 
+@pytest.mark.operator
 def test_the_way_back_to_rays_autoscaler(kube):
     kube.create("manage")
     kube.step(2)
@@ -134,7 +119,7 @@ def test_lowering_the_mode_undoes_our_marks_and_a_pause_undoes_nothing(kube, rou
     kube.ray.die(kube.pods.raylet(ours), "crashed")
     kube.round()
     kube.services.store.put_note(SWEEP_NOTE, b"%f" % time.time())
-    rayflex(kube, "pause", "demo")
+    kube.rayflex("pause", "demo")
     kube.edit((MODE, "observe"))
     kube.plane.kubectl(
         "-n", kube.namespace, "label", "--overwrite", "pod", users, "rayflex.dev/route=false"
@@ -142,11 +127,12 @@ def test_lowering_the_mode_undoes_our_marks_and_a_pause_undoes_nothing(kube, rou
     kube.round()
     assert labels() == ["false", "false", "true"]
 
-    rayflex(kube, "resume", "demo")
+    kube.rayflex("resume", "demo")
     kube.round()
     assert labels() == ["false", "true", "true"]
 
 
+@pytest.mark.operator
 def test_manage_stops_when_its_count_keeps_being_set_back(kube):
     kube.create("manage")
     kube.step(2)
@@ -168,9 +154,7 @@ def test_settings_come_from_the_cluster_else_its_owner_else_the_namespace(kube):
         )
         return kube.services.site(kube.key).cluster
 
-    kube.plane.kubectl("apply", "-f", DATA / "rayjob-crd.yaml")
-    kube.plane.kubectl("wait", "crd/rayjobs.ray.io", "--for=condition=Established")
-    job = {"apiVersion": "ray.io/v1", "kind": "RayJob", "metadata": {"name": "train"}}
+    job = {"apiVersion": "ray.io/v1", "kind": "RayJob", "metadata": {"name": "train"}, "spec": {}}
     uid = kube.api.call("POST", path("rayjobs", kube.namespace), job)["metadata"]["uid"]
     kube.create("observe")
     kube.edit(
@@ -213,7 +197,7 @@ def test_200_short_jobs_and_one_real_fault_make_one_alert_and_leave_no_timer(kub
         kube.cluster_moves()
         if sweep:
             sweeping.sweep_clusters(services)
-        kube.ahead += 1
+        kube.ahead += 6  # a sweep spreads its rounds
         until = kube.clock()
         while message := queue.claim(until):
             if message.target == "output":
@@ -265,3 +249,21 @@ def test_200_short_jobs_and_one_real_fault_make_one_alert_and_leave_no_timer(kub
     assert len({event["subject"] for event in told}) == 200
     rows = Database(kube.folder / "rayflex.db").rows
     assert not rows("SELECT 1 FROM queue WHERE done IS NULL") and not rows("SELECT 1 FROM ledgers")
+
+
+@pytest.mark.parametrize("crd", ["ours", "v1.0.0"])
+def test_a_local_installation_leaves_alone_what_a_deployed_one_serves(kube, crd):
+    kube.create("manage")
+    kube.step(3)
+    deployed = wire(kube.environment("manage") | {"RAYFLEX_HOME": str(kube.folder / "other")})
+    platform = replace(deployed.platforms[-1], manager="rayflex-deployed")
+    local, kube.services = kube.services, replace(kube.services, store=deployed.store)
+    kube.services = replace(kube.services, platforms=[platform])
+    kube.round()
+    kube.services = local
+    kube.ray.want(1)
+    kube.step(2)
+    assert kube.spec["replicas"] == 0
+
+    kube.rayflex("release", "demo")
+    assert "rayflex" not in json.dumps(kube.cluster)

@@ -4,7 +4,7 @@ from rayflex.adapters.kuberay import api
 from rayflex.adapters.kuberay.api import KubernetesError
 from tests.world import Crash
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.operator]
 PATCH = "PATCH /rayclusters/demo"
 
 
@@ -64,6 +64,8 @@ def test_a_drained_pod_that_the_operator_has_already_replaced_does_not_lower_the
         if name == "drain_idle":
             kube.on_write = lambda name, write: write()
             kube.kubelet.holding = True
+            kube.kubelet.patch({"metadata": {"name": idle}}, {"phase": "Failed"})
+            kube.cluster_moves()
             kube.cluster_moves()
         return result
 

@@ -140,6 +140,20 @@ def test_a_lowered_maximum_removes_idle_workers_at_once_and_busy_ones_never(worl
     assert len(world.workers) == world.ray.running == 2
 
 
+def test_a_lowered_maximum_is_reached_although_work_never_stops_coming(world):
+    world.up(adopt=4)
+    world.ray.want(100)
+    world.run(2)
+    world.enroll({"max_workers": 2})
+    for _ in range(6):
+        world.run(10)
+        for raylet in world.ray.alive:
+            raylet.actors.clear()  # its task has ended, and the next is waiting
+
+    world.run(1)
+    assert len(world.workers) == world.ray.running == 2
+
+
 def test_workers_that_ray_launched_are_adopted(world):
     world.up({"min_workers": 2}, adopt=2)
     world.run(100)

@@ -43,6 +43,12 @@ class MemoryZone:
         except Refusal:
             return None
 
+    def guest_attribute(self, instance, key):
+        vms = (vm for vm in self._cloud.in_zone(*self._place) if instance in (vm.id, vm.name))
+        if found := next((vm.guest_attributes.get(key) for vm in vms), None):
+            return found
+        raise refusal(404, [("notFound", f"{key} was not found")])
+
     def machine_type(self, name):
         return machine_type(name)
 

@@ -13,7 +13,9 @@ from rayflex.sandbox.cloud import Cloud
 from rayflex.sandbox.cloud_events import log_entry
 from rayflex.sandbox.cluster_watch import audit_entry
 from tests.kuberay.kube_world import SimulatedPods
-from tests.kuberay.stand_ins import Kubelet, Operator, label, name_of
+from tests.kuberay.kubelet import Kubelet
+from tests.kuberay.objects import label, name_of
+from tests.kuberay.stand_in.clusters import Operator
 from tests.simulation.compute import UNREACHED, MemoryZone
 from tests.simulation.hazards import Port
 from tests.simulation.kubernetes import MemoryKubernetes
@@ -50,7 +52,7 @@ class OnKubeRay(Life):
             False,
         )
         self.operator, self.kubelet = (
-            Operator(self.api, "ml"),
+            Operator(self.api, "ml", lambda: self.now),
             Kubelet(self.api, "ml", self.pods, lambda: self.now),
         )
         self.pods.stop = self._stop

@@ -28,7 +28,7 @@ class OnVms(Life):
         rng, google = self.rng, Google("http://127.0.0.1:1")
         self.cloud = Cloud(lambda: self.now, self, partial(self.emit, "on_instance_event"))
         self.cloud.operation_time, self.cloud.boot_time, self.cloud.stop_time = rng.choice(
-            [(3, 6, 3), (12, 15, 45)]
+            [(3, 6, 3), (12, 15, 45), (75, 15, 45)]  # the last outlasts a lease
         )
         self.pools, self.cap, self._lists = (
             POOLS * rng.randrange(2),
@@ -67,7 +67,8 @@ class OnVms(Life):
 
     def configure(self):
         file = launcher_file(SPOT | {"min_workers": self.least}, max_workers=self.most)
-        policy = POLICY | {"spend_cap": self.cap}
+        joins_in = POLICY["join_timeout"] + self.cloud.operation_time
+        policy = POLICY | {"spend_cap": self.cap, "join_timeout": joins_in}
         choices = Choices(Mode(self.mode), policy=policy, pools=self.pools, prices={"cpu": "1"})
         self.store.enroll(enrolment(file, "f", choices, Surroundings(NETWORK)))
 
@@ -85,6 +86,8 @@ class OnVms(Life):
     def boot(self, vm):
         if self._is_ours(vm) and not self.deleted:
             self.ray.boot(vm)
+            if not self.ray.set_up_works and int(vm.id) % 2:  # the others hang
+                vm.guest_attributes["rayflex/failed"] = "setup_commands 1"
 
     def halt(self, vm, *, silently):
         self.ray.halt(vm, silently=silently or self.deleted or self._is_overtaken())

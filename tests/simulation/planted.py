@@ -14,8 +14,8 @@ from rayflex.rules import losses, members, modes, restraint, shrinking, sizing
 BUGS = {
     "no intent saved": (
         round._pass,
-        "services.store.save(lease, plan.ledger)",
-        "services.store.save(lease, structs.replace(plan.ledger, intents=lease.ledger.intents))",
+        "services.store.save(lease, saved)",
+        "services.store.save(lease, structs.replace(saved, intents=lease.ledger.intents))",
         "over the maximum",
     ),
     "delete by name": (

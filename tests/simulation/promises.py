@@ -36,7 +36,11 @@ class Promises:
             self.check_mode(name, "manage", "assist")
         else:
             self.check_mode(name, "manage")
-        if name == "drain":
+        if name == "drain" and not subject.deadline:
+            self.check_mode("a drain of a surplus", "manage")
+            is_over = len(self.all_workers()) > self.deliveries[-1].most
+            self.promise(is_over or self.deliveries[-1].was_overtaken, "a drain within the maximum")
+        elif name == "drain":
             self.promise(subject.machine.name in self.noticed, "a drain without a true notice")
 
     def check_launch(self, count):

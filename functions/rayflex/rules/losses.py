@@ -18,18 +18,33 @@ LEAK_AFTER = 600.0
 
 def notices(view: View) -> Effects:
     """A noticed machine takes no new work, and is watched until it goes."""
-    noticed = []
+    noticed, outlived = list[str](), list[str]()
     for worker in view.workers:
+        if (
+            worker.machine.named
+            and worker.lost_at is None
+            and not is_before(view.ledger, DRAIN_FROM)
+        ):
+            # While the operator is held up, its container may have started Ray again.
+            for node in (n for n in worker.live_nodes if n.state is not NodeState.DRAINING):
+                yield Drain(worker.machine, node.id, view.now, "the operator is to delete it")
         if worker.notice is None or worker.lost_at is not None:
             continue
-        if view.now < worker.notice.deadline + NOTICE_MARGIN:
+        if is_due := view.now < worker.notice.deadline + NOTICE_MARGIN:
             yield Wake(next_slot(view.now, POLL))
         for node in worker.live_nodes:
             if node.state is not NodeState.DRAINING and not is_before(view.ledger, DRAIN_FROM):
                 why = "it has notice that it will be taken"
                 yield Drain(worker.machine, node.id, worker.notice.deadline, why)
         if worker.holds_slot and not worker.machine.trouble:
-            noticed.append(worker.machine.name)
+            (noticed if is_due else outlived).append(worker.machine.name)
+    if outlived:
+        names = wording.some(outlived)
+        message = (
+            f"Not taken after all, but Ray cannot undo a drain, so no new work goes to {names}."
+        )
+        remedy = "None: its work runs on. Once that has ended, the machine can go."
+        yield Finding(Cause.PREEMPTED, Severity.INFO, names, message, remedy)
     if noticed:
         names = wording.some(noticed)
         message = f"About to be taken: {names}."
@@ -63,7 +78,7 @@ def _may_clear(removal: Remove, view: View) -> bool:
     if view.cluster.operator:
         return machine.preempted  # it clears the others, but waits minutes for a dead VM's word
     if view.mode is Mode.MANAGE:
-        return machine.launched_by_us or not view.cluster.keeps_stopped
+        return not machine.is_kept_by(view.cluster)
     return not view.cluster.keeps_stopped and view.mode.includes(least_mode(removal))
 
 
@@ -83,7 +98,8 @@ def stopped_workers(view: View) -> Effects:
     if left:
         names = wording.some(worker.machine.name for worker in left)
         # Stopping is what `cache_stopped_nodes` is for; but a preemption is nobody's wish.
-        wished = view.cluster.keeps_stopped and not any(w.machine.spot for w in left)
+        taken = any(w.machine.spot and not w.record.removal for w in left)
+        wished = view.cluster.keeps_stopped and not taken
         yield Finding(
             Cause.LEAKED,
             Severity.INFO if wished else Severity.WARNING,

@@ -17,6 +17,9 @@ def restrain(view: View, proposed: Iterable[Action]) -> Effects:
     policy = view.policy
     budget = policy.removal_budget - len(view.ledger.suspicions)
     multi_host = {group.name for group in view.cluster.groups if group.hosts > 1}
+    operator = view.cluster.operator
+    frozen = {w.machine.group for w in view.lingering if operator and operator.awaits_deletions}
+    by_id = {worker.machine.id: worker for worker in view.workers}
     removing, held = set[str](), []
     for action in proposed:
         if not view.mode.includes(least_mode(action)):
@@ -27,7 +30,10 @@ def restrain(view: View, proposed: Iterable[Action]) -> Effects:
         machine = action.machine
         if machine.role is not Role.WORKER or machine.id in removing:
             continue
-        fellows = view.replica_of(machine) if machine.phase is not Phase.STOPPED else []
+        if machine.group in frozen and machine.phase is not Phase.STOPPED:
+            continue  # drained, it would stay all the same
+        chosen = [by_id[fellow.id] for fellow in action.fellows]
+        fellows = (chosen or view.replica_of(machine)) if machine.phase is not Phase.STOPPED else []
         if fellows:
             # To remove one host is to remove them all, so Ray must let go of every one.
             nodes = [node for fellow in fellows for node in fellow.live_nodes]
@@ -38,6 +44,8 @@ def restrain(view: View, proposed: Iterable[Action]) -> Effects:
             action = replace(action, drain=tuple(node.id for node in nodes), fellows=hosts)
         elif machine.phase is not Phase.STOPPED and machine.group in multi_host:
             continue  # its fellows cannot be told
+        if machine.is_kept_by(view.cluster):
+            action = replace(action, why=f"{action.why}; it is stopped, not deleted")
         earlier = view.ledger.records[machine.id].removal
         charged = action.on_suspicion and not (earlier and earlier.suspected)
         if earlier and view.now < earlier.retry_at:

@@ -1,20 +1,20 @@
-"""A group's count that someone keeps setting back."""
+"""Counts that someone sets back, or could: the operator then deletes pods of its own choosing."""
 
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from rayflex.model.cluster import Cluster
 from rayflex.model.ledger import Ledger, Revert
-from rayflex.model.plan import Snapshot
+from rayflex.model.plan import Snapshot, Tidy
 from rayflex.model.status import Cause, Finding, Severity
+from rayflex.rules.view import Effects, View
 
 REVERTS, REVERT_WINDOW = 2, 3600.0
+OWNER_REVERTS = 5  # fewer may be a user's own `kubectl apply`
 ARGO = (
     "If Argo CD owns it, add to the Application: spec.ignoreDifferences: [{group: ray.io, kind: "
     "%s, jqPathExpressions: ['%s.workerGroupSpecs[].replicas', "
-    "'%s.workerGroupSpecs[].scaleStrategy']}], and the sync option RespectIgnoreDifferences=true. "
-    "Rayflex tries again after an hour."
+    "'%s.workerGroupSpecs[].scaleStrategy']}], and the sync option RespectIgnoreDifferences=true."
 )
 
 
@@ -31,16 +31,25 @@ def with_reverts(ledger: Ledger, snapshot: Snapshot) -> Ledger:
             earlier = reverts.get(group.name)
             times = earlier.times if earlier and earlier.to == group.wanted else 0
             reverts[group.name] = Revert(group.wanted, times + 1, now)
-    return replace(ledger, asked=asked, reverts=reverts)
+    short = [at for at in ledger.owner_short if now < at + REVERT_WINDOW]
+    return replace(ledger, asked=asked, reverts=reverts, owner_short=tuple(short[-OWNER_REVERTS:]))
 
 
-def reverted_counts(cluster: Cluster, ledger: Ledger) -> Iterator[Finding]:
-    """Each time that a count is set back, the operator deletes pods of its own choosing."""
-    is_service = cluster.owner.startswith("RayService")
-    kind, spec = ("RayService", ".spec.rayClusterConfig") if is_service else ("RayCluster", ".spec")
+def reverted_counts(ledger: Ledger) -> Iterator[Finding]:
+    remedy = f"{ARGO % ('RayCluster', '.spec', '.spec')} Rayflex tries again after an hour."
     for group, revert in sorted(ledger.reverts.items()):
         if revert.times >= REVERTS:
             message = f"Group {group}'s replicas keep being set back, so Rayflex does not scale."
-            yield Finding(
-                Cause.REPLICAS_REVERTED, Severity.ERROR, group, message, ARGO % (kind, spec, spec)
-            )
+            yield Finding(Cause.REPLICAS_REVERTED, Severity.ERROR, group, message, remedy)
+
+
+def owner_in_step(view: View) -> Effects:
+    """At its own upgrade, the operator overwrites a cluster with what its RayService says."""
+    if view.inventory and view.inventory.owner_differs:
+        yield Tidy(owner=True)
+    if len(view.ledger.owner_short) >= OWNER_REVERTS:
+        owner, spec = view.cluster.owner, ".spec.rayClusterConfig"
+        message = f"The replicas of {owner} keep being set back. At the operator's next upgrade, "
+        message += "its cluster would lose workers."
+        remedy = ARGO % ("RayService", spec, spec)
+        yield Finding(Cause.REPLICAS_REVERTED, Severity.ERROR, owner, message, remedy)

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from rayflex.model.cluster import Cluster
 from rayflex.model.gcs import Launches
 from rayflex.model.ledger import Intent, Ledger, Removal
-from rayflex.model.machines import Phase
+from rayflex.model.machines import Inventory, Phase
 from rayflex.model.plan import (
     Action,
     Announce,
@@ -18,6 +18,7 @@ from rayflex.model.plan import (
     Reroute,
     Result,
     Snapshot,
+    Tidy,
     kind_of,
 )
 from rayflex.model.status import Condition
@@ -48,6 +49,8 @@ def intend(ledger: Ledger, actions: Iterable[Action], now: float) -> Ledger:
                 for m in action.machines
                 if m.id in records
             }
+        elif isinstance(action, Tidy):
+            asked = {group: n for group, n in asked.items() if group not in action.unmade}
         elif isinstance(action, Report):
             has_reported |= action.launches != Launches()
         elif isinstance(action, Remove):
@@ -74,6 +77,7 @@ def settle(ledger: Ledger, snapshot: Snapshot, done: Iterable[tuple[Action, Outc
     now, backoffs = snapshot.time, ledger.backoffs
     records, announced = dict(ledger.records), dict(ledger.announced)
     intents = {intent.id: intent for intent in ledger.intents}
+    owner_short = ledger.owner_short
     refusals, done, has_reported = {}, list(done), ledger.has_reported
     for action, outcome in done:
         if (
@@ -104,6 +108,8 @@ def settle(ledger: Ledger, snapshot: Snapshot, done: Iterable[tuple[Action, Outc
                     Result.SKIPPED: replace(removal, attempts=removal.attempts - 1, retry_at=now),
                 }.get(result, removal)
                 records[machine.id] = replace(records[machine.id], removal=after)
+            case Tidy(owner=True), Result.DONE if isinstance(snapshot.inventory, Inventory):
+                owner_short += (now,) * snapshot.inventory.owner_is_short
             case Report(launches=launches), Result.DONE:
                 has_reported = launches != Launches()
             case Reroute(machines=machines, inside=True), Result.DONE:
@@ -118,6 +124,7 @@ def settle(ledger: Ledger, snapshot: Snapshot, done: Iterable[tuple[Action, Outc
         announced=announced,
         announcements=ledger.announcements + (announced != ledger.announced),
         refusals=refusals,
+        owner_short=owner_short,
         has_reported=has_reported,
         asked=_asked(ledger, snapshot.cluster, done) if snapshot.cluster.operator else {},
     )
@@ -127,13 +134,20 @@ def _asked(ledger: Ledger, cluster: Cluster, done: list[tuple[Action, Outcome]])
     """Where a patch may or may not have landed, nothing is known of its group."""
     groups = {group.name: group for group in cluster.groups}
     counts: dict[str, int] = {}
-    for action, outcome in done:
-        if isinstance(action, Launch):
-            name, change = action.group, action.count
-        elif isinstance(action, Remove) and action.machine.phase is not Phase.STOPPED:
-            name, change = action.machine.group, -(len(action.fellows) or 1)
-        else:
-            continue
-        if outcome.result is Result.DONE and name in groups:
-            counts[name] = counts.get(name, groups[name].wanted) + change
+    for action in (action for action, outcome in done if outcome.result is Result.DONE):
+        for name, change in _changes(action).items():
+            if name in groups:
+                counts[name] = counts.get(name, groups[name].wanted) + change
     return ledger.asked | counts
+
+
+def _changes(action: Action) -> dict[str, int]:
+    match action:
+        case Launch():
+            return {action.group: action.count}
+        case Remove() if action.machine.phase is not Phase.STOPPED:
+            return {action.machine.group: -(len(action.fellows) or 1)}
+        case Tidy():
+            return {group: -count for group, count in action.unmade.items()}
+        case _:
+            return {}

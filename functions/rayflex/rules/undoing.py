@@ -11,7 +11,9 @@ def undone_marks(view: View) -> Effects:
         return
     if view.inventory and (ours := view.inventory.deleted & view.ledger.to_delete):
         yield Tidy(ours)
-    if view.gcs and view.ledger.has_reported and not view.gcs.has_monitor:
+    if view.inventory and view.inventory.owner_is_stale:
+        yield Tidy(owner=True)
+    if view.gcs and view.ledger.has_reported and not view.ledger.has_monitor:
         yield Report(Launches(), view.gcs.report_version + 1)
     if view.mode is Mode.OBSERVE and (route := view.route) and route.gated:
         out = (m for m in view.members if m.record.unrouted and m.machine.id in route.proxies)

@@ -121,7 +121,12 @@ class Kubernetes:
             body=body,
             auth_settings=["BearerToken"],
         )
-        reply = self._client.call_api(*request, _request_timeout=timeout).response
+        try:
+            reply = self._client.call_api(*request, _request_timeout=timeout).response
+        except Exception:
+            # A cluster that is made again has its old name, but another address and authority.
+            vars(self).pop("_client", None)
+            raise
         if reply.status >= 300:
             try:
                 message = str(msgspec.json.decode(reply.data)["message"])

@@ -4,15 +4,22 @@ import hashlib
 import json
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace as with_fields
+
+from msgspec.structs import replace
 
 from rayflex.adapters.kuberay.api import Kubernetes, KubernetesError, path
-from rayflex.decoding.kuberay.ray_cluster import CONDITIONS, PREFIX, RayCluster
+from rayflex.decoding.kuberay.annotations import CONDITIONS, PREFIX
+from rayflex.decoding.kuberay.objects import Write
+from rayflex.decoding.kuberay.ray_cluster import RayCluster
 from rayflex.decoding.shapes import Json
 from rayflex.model.plan import DONE, SKIPPED, Outcome, Result
 from rayflex.model.status import Condition, Status
 from rayflex.model.times import format_time
 
 TRIES = 5  # each of the operator's own writes in between costs one
+# As field managers. By the first, a local installation knows to leave a cluster alone.
+DEPLOYED, LOCAL = "rayflex-deployed", "rayflex"
 KIND = {"apiVersion": "ray.io/v1", "kind": "RayCluster"}
 
 
@@ -20,8 +27,19 @@ def _whole_seconds(time: float) -> str:
     return format_time(int(time)).replace(".000", "")
 
 
+def as_seen_by(ray: RayCluster, manager: str) -> RayCluster:
+    """A deployed installation writes its conditions once even if they are there, as its mark."""
+    is_marked, operator = any(w.manager == DEPLOYED for w in _writers(ray)), ray.cluster.operator
+    if operator is None or is_marked == (manager == DEPLOYED):
+        return ray
+    operator = (
+        replace(operator, served_elsewhere=True) if is_marked else replace(operator, stated=())
+    )
+    return with_fields(ray, cluster=replace(ray.cluster, operator=operator))
+
+
 def write_conditions(
-    api: Kubernetes, ray: RayCluster, conditions: Sequence[Condition], now: float
+    api: Kubernetes, ray: RayCluster, conditions: Sequence[Condition], now: float, manager: str
 ) -> Outcome:
     entries = [
         {
@@ -34,7 +52,9 @@ def write_conditions(
         for c in conditions
     ]
     try:
-        outcome = apply_conditions(api, ray, entries)
+        outcome = apply_conditions(api, ray, entries, manager)
+        if manager == DEPLOYED and Write(LOCAL, "status") in _writers(ray):
+            apply_conditions(api, ray, None, LOCAL)  # or it would keep those that we drop
     except KubernetesError as error:
         outcome = error.outcome
     if outcome.result in (Result.DONE, Result.FAILED):
@@ -47,7 +67,13 @@ def write_conditions(
     return outcome
 
 
-def apply_conditions(api: Kubernetes, ray: RayCluster, entries: list[Json] | None) -> Outcome:
+def _writers(ray: RayCluster) -> list[Write]:
+    return [Write(write.manager, write.subresource) for write in ray.metadata.managed_fields]
+
+
+def apply_conditions(
+    api: Kubernetes, ray: RayCluster, entries: list[Json] | None, manager: str
+) -> Outcome:
     """Server-side apply owns only our entries. It ignores a wrong uid, so it names a version."""
     namespace, name, version = (
         ray.metadata.namespace,
@@ -66,7 +92,7 @@ def apply_conditions(api: Kubernetes, ray: RayCluster, entries: list[Json] | Non
                 f"{at}/status",
                 body,
                 kind="apply-patch+yaml",
-                fieldManager="rayflex",
+                fieldManager=manager,
                 force="true",
             )
             break
@@ -81,7 +107,7 @@ def apply_conditions(api: Kubernetes, ray: RayCluster, entries: list[Json] | Non
                     at,
                     {"metadata": annotated},
                     kind="merge-patch+json",
-                    fieldManager="rayflex",
+                    fieldManager=manager,
                 )
                 break
             if error.status != 409 or not tries_left:

@@ -16,7 +16,7 @@ NEEDED = {
         "patch rayclusters/status",
     ),
     Mode.ASSIST: ("patch pods", "delete pods"),
-    Mode.MANAGE: ("patch rayclusters",),
+    Mode.MANAGE: ("patch rayclusters", "patch rayservices"),
 }
 REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from rayflex.adapters.google import Google
 from rayflex.adapters.kuberay.api import NAMES_ONLY, Kubernetes, KubernetesError, path
+from rayflex.adapters.kuberay.conditions import LOCAL, as_seen_by
 from rayflex.adapters.kuberay.owners import ancestors
 from rayflex.adapters.kuberay.secrets import Secrets
 from rayflex.adapters.kuberay.site import KubeRaySite
@@ -36,6 +37,7 @@ class KubeRayPlatform:
     secrets: Secrets
     clock: Callable[[], float]
     fan_out: FanOut
+    manager: str = LOCAL
 
     def _key(self, namespace: str, name: str) -> str:
         return f"kuberay/{self.api.context}/{namespace}/{name}"
@@ -106,7 +108,14 @@ class KubeRayPlatform:
         place = self._place(cluster)
         if place is None or (raw := self.api.get(path("rayclusters", *place))) is None:
             return None
-        ray = read_ray_cluster(raw, cluster, *ancestors(self.api, raw))
+        ray = as_seen_by(read_ray_cluster(raw, cluster, *ancestors(self.api, raw)), self.manager)
         return KubeRaySite(
-            self.api, ray, self.namespace, self.google, self.secrets, self.clock, self.fan_out
+            self.api,
+            ray,
+            self.namespace,
+            self.google,
+            self.secrets,
+            self.clock,
+            self.fan_out,
+            self.manager,
         )

@@ -3,9 +3,11 @@
 from collections.abc import Callable, Mapping
 
 from rayflex.adapters.kuberay.api import Kubernetes, KubernetesError, path
-from rayflex.adapters.kuberay.conditions import apply_conditions
+from rayflex.adapters.kuberay.conditions import DEPLOYED, LOCAL, apply_conditions
+from rayflex.adapters.kuberay.owners import owner_path
+from rayflex.decoding.kuberay.annotations import CONDITIONS, PREFIX
 from rayflex.decoding.kuberay.objects import ROUTE_LABEL, Pod
-from rayflex.decoding.kuberay.ray_cluster import CONDITIONS, PREFIX, RayCluster
+from rayflex.decoding.kuberay.ray_cluster import RayCluster
 from rayflex.decoding.shapes import Json
 from rayflex.model.cluster import Mode
 from rayflex.model.control import Released
@@ -45,7 +47,7 @@ def _edit(
 def _unmanaged(raw: Json) -> list[Json]:
     """The API server's record of who wrote what. A list of one empty entry clears it."""
     entries = raw["metadata"].get("managedFields", [])
-    others = [entry for entry in entries if entry.get("manager") != "rayflex"]
+    others = [entry for entry in entries if entry.get("manager") not in (DEPLOYED, LOCAL)]
     edit = {"op": "replace", "path": "/metadata/managedFields", "value": others or [{}]}
     return [edit] if others != entries else []
 
@@ -72,7 +74,8 @@ def release(api: Kubernetes, ray: RayCluster, pods: Mapping[str, Pod], ledger: L
         remains.append(f"The label {ROUTE_LABEL} of your templates, and its Service. They work on.")
 
     if any(condition.type.startswith(PREFIX) for condition in ray.status.conditions):
-        apply_conditions(api, ray, None)
+        for manager in (DEPLOYED, LOCAL):
+            apply_conditions(api, ray, None, manager)
         done.append("Removed its conditions.")
 
     # Otherwise the names are a user's, or those of Ray's autoscaler, which clears them itself.
@@ -108,8 +111,12 @@ def release(api: Kubernetes, ray: RayCluster, pods: Mapping[str, Pod], ledger: L
         done.append("Cleared workersToDelete of pods that are gone.")
     if waiting := ray.to_delete & pods.keys():
         remains.append(f"In workersToDelete, until their pods go: {wording.some(waiting)}.")
+    if ray.service and ray.service.copies:
+        gone = {"metadata": {"annotations": dict.fromkeys(ray.service.copies)}}
+        api.call("PATCH", owner_path(ray.metadata), gone, kind="merge-patch+json")
+        done.append(f"Removed their copies from {ray.cluster.owner}.")
     if ray.cluster.owner:
-        remains.append(f"Any annotations of Rayflex's on {ray.cluster.owner}.")
+        remains.append(f"Any annotations of Rayflex's that you set on {ray.cluster.owner}.")
     remains.append("Each group's replicas, as they are now; and past Events, which expire.")
     way_back = f"For the steps back to Ray's autoscaler: rayflex handover {ray.cluster.key} --back"
     return Released(tuple(done), tuple(remains), way_back)

@@ -14,12 +14,12 @@ from rayflex.adapters.kuberay import handover, permissions, release, scaling, st
 from rayflex.adapters.kuberay.api import Kubernetes, KubernetesError, path
 from rayflex.adapters.kuberay.conditions import write_conditions
 from rayflex.adapters.kuberay.hosts import with_lost_hosts
+from rayflex.adapters.kuberay.owners import owner_path, owners_counts, owners_patch, stale_copies
 from rayflex.adapters.kuberay.secrets import Secrets
-from rayflex.adapters.serve import serve_setup
-from rayflex.decoding.kuberay.inventory import Objects, lacks_pods, read_inventory
+from rayflex.adapters.serve import probe_proxies, serve_setup
+from rayflex.decoding.kuberay.inventory import Objects, read_inventory
 from rayflex.decoding.kuberay.objects import (
     CLUSTER_LABEL,
-    OWNER_LABEL,
     ROUTE_LABEL,
     KubeEvent,
     KubeNode,
@@ -28,24 +28,24 @@ from rayflex.decoding.kuberay.objects import (
     read,
 )
 from rayflex.decoding.kuberay.ray_cluster import UNREADABLE_SPEC, RayCluster
+from rayflex.decoding.kuberay.refusals import lacks_pods
 from rayflex.decoding.kuberay.services import route_service
 from rayflex.decoding.shapes import shaped
 from rayflex.model.cluster import DASHBOARD_PORT, Cluster, Mode
 from rayflex.model.control import Handover, Released
 from rayflex.model.errors import BadInput
 from rayflex.model.ledger import Ledger
-from rayflex.model.machines import Inventory, Machine, Phase
+from rayflex.model.machines import Inventory, Machine
 from rayflex.model.plan import (
     DONE,
     SKIPPED,
     MarkReady,
     Outcome,
-    Remove,
     Reroute,
     Resize,
     WriteConditions,
 )
-from rayflex.model.route import ServeSetup
+from rayflex.model.route import Route, ServeSetup
 from rayflex.model.signals import Signal
 from rayflex.model.status import Cause, Unknown
 from rayflex.model.storage import Address, Redis
@@ -61,6 +61,7 @@ class KubeRaySite:
     secrets: Secrets
     clock: Callable[[], float]
     fan_out: FanOut
+    manager: str
 
     @property
     def cluster(self) -> Cluster:
@@ -109,23 +110,28 @@ class KubeRaySite:
                 objects, nodes={n.metadata.name: n for n in nodes}, has_all_nodes=True
             )
         inventory = read_inventory(self.ray, objects, now)
-        is_stale = self.ray.status.observed_generation < self.ray.metadata.generation
-        if (
-            is_stale
-            or lacks_pods(self.ray, inventory.machines)
-            or not all(m.ready for m in inventory.machines)
-        ):
-            inventory = read_inventory(self.ray, with_fields(objects, events=self._events()), now)
-
+        is_wrong = lacks_pods(self.ray, inventory.machines) or not all(
+            machine.ready for machine in inventory.machines
+        )
+        if is_wrong or self.ray.status.observed_generation < self.ray.metadata.generation:
+            events = self._events(of_pods=is_wrong)
+            inventory = read_inventory(self.ray, with_fields(objects, events=events), now)
         machines = inventory.machines
         if self.cluster.mode.includes(Mode.ASSIST):
-            machines = with_lost_hosts(self.google, machines, pods, ledger, signals, self.fan_out)
+            listed = objects.nodes if objects.has_all_nodes else None
+            machines = with_lost_hosts(
+                self.google, machines, pods, listed, ledger, signals, self.fan_out
+            )
+        moves = owners_counts(self.ray, pods, {})
         return replace(
             inventory,
             machines=machines,
-            route=unread or inventory.route,
+            route=unread or _with_proxies_asked(inventory.route, machines),
             gone=confirmed_gone(missing, answers, {machine.id for machine in machines}),
             deleted=frozenset(n for n in self.ray.to_delete if n in answers and not answers[n]),
+            owner_differs=bool(owners_patch(self.ray, moves)),
+            owner_is_short=bool(+moves),
+            owner_is_stale=bool(stale_copies(self.ray)),
         )
 
     def _with_services(self, objects: Objects) -> Objects:
@@ -133,7 +139,7 @@ class KubeRaySite:
             read(raw, Service, "a Service") for raw in self.api.items(self._path("services"))
         ]
         route, rivals = route_service(self.ray, services, objects.pods), []
-        if route and ROUTE_LABEL in route.spec.selector and self.ray.metadata.label(OWNER_LABEL):
+        if route and ROUTE_LABEL in route.spec.selector and self.ray.metadata.owner_name:
             others = [
                 route.spec.selector_text,
                 ROUTE_LABEL,
@@ -146,10 +152,13 @@ class KubeRaySite:
         raw = self.api.get(self._path("pods", name))
         return shaped(raw, Pod, "a pod") if raw else None
 
-    def _events(self) -> list[KubeEvent]:
+    def _events(self, *, of_pods: bool) -> list[KubeEvent]:
         """They only add reasons, so a round goes on without them."""
         events: list[KubeEvent] = []
-        for about in ("involvedObject.kind=Pod", f"involvedObject.name={self.cluster.name}"):
+        for about in (
+            f"involvedObject.name={self.cluster.name}",
+            *["involvedObject.kind=Pod"] * of_pods,
+        ):
             with suppress(KubernetesError):
                 found = self.api.items(self._path("events"), fieldSelector=about)
                 events += (read(raw, KubeEvent, "an Event") for raw in found)
@@ -162,13 +171,18 @@ class KubeRaySite:
         if self.ray.spec is None:
             raise BadInput(f"The spec of {self.cluster.name} cannot be read. See `rayflex status`.")
         raw = self.api.call("GET", self._path("rayclusters", self.cluster.name))
-        return handover.parts(self.api.context, self.ray, raw, back=back)
+        owner = self.api.get(at) if (at := owner_path(self.ray.metadata)) else None
+        if owner and owner["kind"] == "RayService" and not self.ray.service:
+            raise BadInput(
+                f"{self.cluster.name} is being replaced. Name its RayService's new cluster."
+            )
+        return handover.parts(self.api.context, self.ray, raw, owner, back=back)
 
     def release(self, ledger: Ledger, now: float) -> Released:
         return release.release(self.api, self.ray, self._pods(), ledger)
 
-    def lacking(self) -> list[str]:
-        return permissions.lacking(self.api, self.ray.metadata.namespace, self.cluster.mode)
+    def lacking(self, mode: Mode) -> list[str]:
+        return permissions.lacking(self.api, self.ray.metadata.namespace, mode)
 
     def redis(self, address: Address) -> Redis:
         return storage.look_at_redis(self.api, self.secrets, self.ray, address)
@@ -209,38 +223,19 @@ class KubeRaySite:
     def resize(
         self, actions: Sequence[Resize], may_call: Callable[[Resize], bool]
     ) -> list[Outcome]:
-        def force_delete(action: Remove) -> Outcome:
-            return self._force_delete(action) if may_call(action) else SKIPPED
-
-        lost = [a for a in actions if isinstance(a, Remove) and a.machine.phase is Phase.STOPPED]
-        outcomes = dict(zip(map(id, lost), self.fan_out(force_delete, lost), strict=True))
-        if rest := [action for action in actions if id(action) not in outcomes]:
-            try:
-                # Listed again, since a drained pod may have ended and been replaced by now.
-                pods = self._pods() if any(isinstance(a, Remove) for a in rest) else {}
-                patch, made = scaling.guarded_patch(self.ray, rest, pods)
-                if not may_call(rest[0]):
-                    made = [SKIPPED] * len(rest)
-                elif patch:
-                    at = self._path("rayclusters", self.cluster.name)
-                    self.api.call(
-                        "PATCH", at, patch, kind="json-patch+json", fieldManager="rayflex"
-                    )
-            except KubernetesError as error:
-                made = [error.outcome] * len(rest)
-            outcomes |= zip(map(id, rest), made, strict=True)
-        return [outcomes[id(action)] for action in actions]
-
-    def _force_delete(self, action: Remove) -> Outcome:
-        options = {"gracePeriodSeconds": 0, "preconditions": {"uid": action.machine.id}}
-        try:
-            self.api.call("DELETE", self._path("pods", action.machine.name), options)
-        except KubernetesError as error:
-            # 409: the name is another pod's by now, so ours is gone too.
-            return DONE if error.status in (404, 409) else error.outcome
-        return DONE
+        return scaling.resize(self.api, self.ray, actions, may_call, self._pods, self.fan_out)
 
     def mark(self, action: MarkReady | WriteConditions) -> Outcome:
         if not isinstance(action, WriteConditions):
             return SKIPPED  # a pod's own probe says when it is ready
-        return write_conditions(self.api, self.ray, action.conditions, self.clock())
+        return write_conditions(self.api, self.ray, action.conditions, self.clock(), self.manager)
+
+
+def _with_proxies_asked(
+    route: Route | Unknown | None, machines: Sequence[Machine]
+) -> Route | Unknown | None:
+    """A plain RayCluster's Service for Serve takes every ready pod, with a proxy or without."""
+    if not isinstance(route, Route) or route.ours or not route.port:
+        return route
+    untold = {m.id: m.ip for m in machines if m.id in route.inside - route.proxies.keys() and m.ip}
+    return replace(route, proxies=route.proxies | probe_proxies(untold, route.port))
