@@ -10,14 +10,16 @@ import msgspec
 from msgspec import Struct
 
 from rayflex.model import events
+from rayflex.model.cluster import Mode
 from rayflex.model.errors import BadInput, Unavailable
 from rayflex.model.signals import Signal
-from rayflex.model.status import Cause, ConditionType, Status
+from rayflex.model.status import Cause, ConditionType, Severity, Status
 from rayflex.ports import Services
 from rayflex.round import preview
 
 TEST_NOTE = "doctor"
 BLIND = (Cause.UNREADABLE, Cause.PERMISSION_DENIED, Cause.GCS_UNREACHABLE, Cause.GCS_DOWN)
+NOT_ASKED_FOR = (Cause.UNREADABLE, Severity.INFO)
 GRANTS = {
     "compute": "Raise Terraform's `vm_access`, and list the project in `compute_projects`.",
     "kuberay": "Bind the mode's role from deploy/kubernetes/roles.yaml to the functions' account.",
@@ -71,15 +73,17 @@ def _check_cluster(services: Services, key: str) -> Iterator[Check]:
     try:
         if (site := services.site(key)) is None:
             return
-        plan = preview(services, site)
+        plan, for_manage = preview(services, site), site.lacking(Mode.MANAGE)
         gcs = next(c for c in plan.conditions if c.type is ConditionType.GCS_HEALTHY)
-        blind = next((finding for finding in plan.findings if finding.cause in BLIND), None)
-        if blind:
+        faults = (f for f in plan.findings if (f.cause, f.severity) != NOT_ASKED_FOR)
+        if blind := next((finding for finding in faults if finding.cause in BLIND), None):
             yield Check(key, False, blind.message, blind.remedy)
         else:
             said = "GCS answers" if gcs.status is Status.TRUE else "it has no running GCS to ask"
-            yield Check(key, True, f"Its machines can be read, and {said}.")
-        if lacking := site.lacking():
+            rights = f"lack: {', '.join(for_manage)}" if for_manage else "are granted"
+            message = f"Its machines can be read, and {said}. The rights for manage {rights}."
+            yield Check(key, True, message)
+        if for_manage and (lacking := site.lacking(site.cluster.mode)):
             yield Check(key, False, f"{site.cluster.mode} needs: {', '.join(lacking)}.", grant)
     except (Unavailable, BadInput) as error:
         yield Check(key, False, str(error), grant)

@@ -7,12 +7,15 @@ import shlex
 import pytest
 
 from rayflex.cli import clusters, enroll, status
+from rayflex.doctor import check_clusters
 from rayflex.model.cluster import Mode
 from rayflex.model.ledger import Ledger
 from rayflex.model.status import Cause, Unknown
 from rayflex.sandbox.sandbox import create_head
 from tests.files import RAY_SCALES, launcher, launcher_file
 from tests.world import KEY
+
+TPU = {"node_config": {"acceleratorType": "v4-8", "runtimeVersion": "v"}, "resources": {"TPU": 4}}
 
 
 @pytest.fixture(autouse=True)
@@ -71,6 +74,7 @@ def test_a_pause_that_no_function_will_read_is_a_failure(rayflex, world):
 def test_the_steps_of_a_handover_keep_the_enrolments_options(rayflex, world):
     world.up(enroll=False)
     world.enroll(policy={"spend_cap": "5"}, choices={"prices": {"cpu": "1"}})
+    world.run(2)
     steps = rayflex("handover", "demo", "--back", "--json").json["steps"]
 
     assert steps[0]["command"].endswith("--mode observe --price=cpu=1 --set=spend_cap=5")
@@ -82,6 +86,7 @@ def test_the_steps_name_the_file_and_the_project_that_were_enrolled(rayflex, wor
     project = document["provider"].pop("project_id")
     file.write_text(json.dumps(document))
     assert rayflex("enroll", file, "--project", project).code == 0
+    world.run(70)
     *_, ray_up, again = rayflex("handover", "demo", "--json").json["steps"]
 
     assert shlex.split(ray_up["command"]) == ["ray", "up", str(file)]
@@ -99,7 +104,7 @@ def test_the_steps_name_the_file_and_the_project_that_were_enrolled(rayflex, wor
     ids=["monitor", "old Ray", "another file", "pause"],
 )
 @pytest.mark.parametrize("mode", [Mode.OBSERVE, Mode.MANAGE])
-def test_a_handover_starts_with_whatever_would_keep_rayflex_from_scaling(
+def test_a_handover_is_refused_for_whatever_would_keep_rayflex_from_scaling(
     rayflex, world, trouble, words, mode
 ):
     world.up(enroll=False)
@@ -107,9 +112,41 @@ def test_a_handover_starts_with_whatever_would_keep_rayflex_from_scaling(
     world.enroll(mode=mode)
     trouble(world)
     world.run(70)
-    first, *rest = rayflex("handover", "demo", "--json").json["steps"]
+    ran = rayflex("handover", "demo", "--json")
 
-    assert words in first["what"] and bool(rest) == (mode is Mode.OBSERVE)
+    assert (ran.code, ran.json["steps"]) == (1, []) and words in ran.json["obstacles"][0]["remedy"]
+
+
+def test_a_handover_of_a_tpu_cluster_is_refused_and_prints_no_step(rayflex, world):
+    world.up(mode=Mode.OBSERVE, groups={"tpu": TPU}, **RAY_SCALES)
+    ran = rayflex("handover", "demo")
+
+    assert ran.code == 1 and "TPU" in ran.out and "ray up" not in ran.out
+
+
+def test_a_minimum_of_tpus_that_are_not_seen_is_not_called_ready(world):
+    world.up(mode=Mode.OBSERVE, groups={"tpu": TPU | {"min_workers": 1}}, **RAY_SCALES)
+    (ready,) = (c for c in world.status().conditions if c.type == "WorkersReady")
+
+    assert ready.status == "Unknown" and "TPU nodes are not seen" in ready.message
+
+
+def test_a_cluster_that_nothing_scales_any_more_says_so_once_it_costs(world):
+    world.up()
+    world.ray.want(2)
+    world.run(60)
+    world.enroll(mode=Mode.OBSERVE)
+    world.ray.finish()
+    world.run(1200)
+
+    assert "nothing scales this cluster" in world.alarms()["AutoscalerStalled"]
+
+
+@pytest.mark.parametrize("mode", list(Mode))
+def test_doctor_says_whether_the_rights_for_manage_are_granted(world, mode):
+    world.up(mode=mode, **RAY_SCALES)
+
+    assert "rights for manage are granted" in list(check_clusters(world.services))[1].message
 
 
 @pytest.mark.parametrize("command", ["release", "unenroll"])

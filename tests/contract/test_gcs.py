@@ -195,17 +195,19 @@ def test_an_idle_drain_is_declined_by_a_busy_node_and_ends_an_idle_one(any_ray, 
 
 
 @ray_from(*DRAIN_FROM)
-def test_a_noticed_node_keeps_its_actor_and_ends_once_idle(any_ray, version):
-    _, node = any_ray.start_worker("noticed")
+@pytest.mark.parametrize("name", ["noticed", "surplus"])
+def test_a_drained_node_keeps_its_actor_and_ends_once_idle(any_ray, version, name):
+    _, node = any_ray.start_worker(name)
+    deadline = time.time() + 1 if name == "noticed" else 0
     with any_ray.gcs() as gcs, any_ray.driver() as driver:
         driver.run(ACTOR % node.id.hex)
-        assert gcs.drain(Drain(None, node.id, time.time() + 1, "notice")).result is Result.DONE
+        assert gcs.drain(Drain(None, node.id, deadline, name)).result is Result.DONE
         time.sleep(2)
-        assert any_ray.node("noticed").state == "draining"
+        assert any_ray.node(name).state == "draining"
         assert driver.run("ray.get(a.__ray_ready__.remote())")
 
-    wait_for("its end", lambda: not any_ray.node("noticed").alive)
-    assert any_ray.node("noticed").drained or version < UNREGISTER_FROM
+    wait_for("its end", lambda: not any_ray.node(name).alive)
+    assert any_ray.node(name).drained or version < UNREGISTER_FROM
 
 
 @ray_from(2, 7)
@@ -252,3 +254,17 @@ def test_mutual_tls_needs_our_certificate_and_a_monitor_is_noticed(tmp_path):
         strangers = Keyring(tls_variables(tmp_path), None).tls()
         with connect(ray.address, Credentials(ray.nodes.token, strangers)) as gcs:
             assert gcs.read().cause == "PermissionDenied"
+
+
+@ray_from(2, 61)
+@pytest.mark.parametrize("v2", ["0", "1"])
+def test_a_monitors_mark_that_redis_kept_is_told_from_a_monitor_that_runs(redis, v2):
+    variables = {"RAY_REDIS_ADDRESS": redis.start().address, "RAY_enable_autoscaler_v2": v2}
+    with real_ray() as ray:
+        ray.start_head(variables, monitor=True)
+        wait_for("its report", lambda: (s := ray.read()).has_monitor and not s.monitor_is_silent)
+    with real_ray() as ray:
+        ray.start_head(variables)
+        wait_for("the new head", lambda: len(ray.read().nodes) == 2)
+
+        assert ray.read().has_monitor and ray.read().monitor_is_silent

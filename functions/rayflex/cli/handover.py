@@ -1,14 +1,17 @@
 """`rayflex handover`."""
 
+import math
 import shlex
 from typing import Annotated
 
 import typer
 
 from rayflex.cli.clusters import Contexts, Name, Namespaces, services_for, site_of
+from rayflex.cli.report import as_data, print_findings
 from rayflex.cli.terminal import AsJson, print_json, rows, say
 from rayflex.pausing import pause_of
-from rayflex.rules.handover import way_back, way_in
+from rayflex.rules.handover import obstacles_in, way_back, way_in
+from rayflex.sweeping import SILENT, since_last_sweep
 
 
 def handover(
@@ -20,19 +23,28 @@ def handover(
 ) -> None:
     """Print the exact steps that make Rayflex a cluster's autoscaler. It changes nothing.
 
+    Where Rayflex could not take over, it prints the reasons instead, and exits 1.
+
     Example: rayflex handover ml/train
     """
     services = services_for(cluster, contexts, namespaces)
     site = site_of(services, cluster)
     parts, key = site.handover(back=back), site.cluster.key
-    if back:
-        steps = way_back(site.cluster, parts)
-    else:
+    obstacles, steps = list(parts.obstacles), way_back(site.cluster, parts)
+    if not back:
         ledger, pause = services.store.ledger(key), pause_of(services.store, site.cluster)
         inventory = site.inventory(ledger, (), services.clock())
-        steps = way_in(site.cluster, parts, ledger, inventory, pause)
+        is_running = not SILENT <= since_last_sweep(services) < math.inf
+        obstacles = list(
+            obstacles_in(site.cluster, parts, ledger, inventory, pause, is_running=is_running)
+        )
+        steps = way_in(site.cluster, parts)
+    steps = [] if obstacles else steps
     if as_json:
-        print_json({"steps": steps})
+        print_json({"steps": steps, "obstacles": [as_data(each) for each in obstacles]})
+    elif obstacles:
+        say((f"{site.cluster.name} cannot be handed over yet.", "bold red"))
+        print_findings(obstacles, now=0)
     elif not steps:
         say(f"Its settings already have {'Ray' if back else 'Rayflex'} scale it.")
         say("To see whether it does: ", (shlex.join(["rayflex", "status", key]), "cyan"))
@@ -40,3 +52,4 @@ def handover(
         rows((f"{number}.", step.what), indent=0)
         if step.command:
             say("      ", (step.command, "cyan"))
+    raise typer.Exit(int(bool(obstacles)))

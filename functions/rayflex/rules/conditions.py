@@ -15,6 +15,7 @@ from rayflex.rules.members import Member
 from rayflex.rules.routing import serving
 from rayflex.rules.sizing import Sizing
 from rayflex.rules.storage import REACHES, last_seen, unchecked
+from rayflex.rules.troubles import unseen_groups
 from rayflex.rules.view import View
 
 
@@ -35,6 +36,7 @@ class Diagnosis(NamedTuple):
     workers: Sequence[Finding]
     unmet: Sequence[Finding]
     route: Sequence[Finding]
+    refused: Finding | None  # why it is not in `manage`, although that was asked for
 
 
 def _because(finding: Finding, status: Status = Status.FALSE) -> Verdict:
@@ -49,7 +51,9 @@ def _head(view: View, fault: Finding | None) -> Verdict:
     if fault:
         unread = view.inventory is None or fault.cause is Cause.UNREADABLE
         return _because(fault, Status.UNKNOWN if unread else Status.FALSE)
-    name = view.head.machine.name if view.head else ""
+    if view.head is None:
+        return Verdict(Status.FALSE, "Starting", "The cluster is being resumed.")
+    name = view.head.machine.name
     if head_is_ready(view):
         return Verdict(Status.TRUE, "Ready", f"The head {name} is ready.")
     return Verdict(Status.FALSE, "Starting", f"The head {name} is being set up.")
@@ -81,6 +85,11 @@ def _wanted(view: View) -> Counter[str]:
     return (view.in_flight + Counter(worker.machine.group for worker in held)) | least
 
 
+def _none_wanted(view: View) -> str:
+    has_tpus = any(group.min and not group.listed for group in view.cluster.groups)
+    return "GCS lists its TPU nodes." if has_tpus else "No worker is asked for."
+
+
 def _workers(view: View, unread: Verdict, faults: Sequence[Finding]) -> Verdict:
     if view.inventory is None:
         return unread
@@ -102,8 +111,10 @@ def _workers(view: View, unread: Verdict, faults: Sequence[Finding]) -> Verdict:
 
     wanted = _wanted(view).total()
     message = f"{wanted - short(ready)} of {wording.counted(wanted, 'wanted worker')} ready."
+    if not short(ready) and (unseen := unseen_groups(view)):
+        return _because(unseen, Status.UNKNOWN)
     if not short(ready):
-        return Verdict(Status.TRUE, "Ready", message if wanted else "No worker is asked for.")
+        return Verdict(Status.TRUE, "Ready", message if wanted else _none_wanted(view))
     if not short(ready + unsure):
         message = f"Could not tell whether {wording.counted(len(unsure), 'worker')} can take work."
         return Verdict(Status.UNKNOWN, Cause.UNREADABLE, message)
@@ -187,6 +198,10 @@ def _autoscaler(view: View, sizing: Sizing | None, found: Diagnosis) -> Verdict 
     """None if it cannot be told."""
     if view.is_held_by_pause:
         return Verdict(Status.FALSE, Cause.PAUSED, "Rayflex is paused, so nothing scales.")
+    if found.refused and not view.is_scaled:
+        return Verdict(
+            Status.FALSE, found.refused.cause, f"Nothing scales it. {found.refused.message}"
+        )
     if sizing is None:
         return None
     if found.scaling:

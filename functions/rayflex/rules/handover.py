@@ -1,32 +1,63 @@
-"""The steps into `manage` and out of it, in an order in which two autoscalers never run at once."""
+"""The steps into `manage` and out of it. They never end with two autoscalers, or with none."""
 
-from rayflex.model.cluster import Cluster, Mode
+from collections.abc import Iterator
+
+from rayflex.model.cluster import Cluster, Mode, obstacle
 from rayflex.model.control import Handover, Pause, Step
+from rayflex.model.gcs import Health
 from rayflex.model.ledger import Ledger
 from rayflex.model.machines import Inventory
-from rayflex.model.status import Severity, Unknown
+from rayflex.model.status import Cause, ConditionType, Finding, Severity, Unknown
+from rayflex.rules import wording
+from rayflex.rules.head import gcs_remedy
 from rayflex.rules.modes import paused, seen_obstacles
 from rayflex.rules.ray_versions import missing_features
 
+CHECK = Step(
+    "Run `rayflex doctor`. Go on only once it says of this cluster that the rights for manage "
+    "are granted."
+)
 
-def way_in(
+
+def obstacles_in(
     cluster: Cluster,
     parts: Handover,
     ledger: Ledger,
     inventory: Inventory | Unknown,
     pause: Pause | None,
-) -> list[Step]:
-    """What would leave it with no autoscaler comes first, before Ray's own is turned off."""
-    in_the_way = [
-        *(f for f in missing_features(ledger, Mode.MANAGE) if f.severity is Severity.ERROR),
-        *seen_obstacles(cluster, ledger, inventory),
-        *([paused(cluster, pause)] if pause else []),
+    *,
+    is_running: bool,
+) -> Iterator[Finding]:
+    """Whatever would keep Rayflex from scaling, once Ray's autoscaler is off."""
+    yield from parts.obstacles
+    yield from (f for f in missing_features(ledger, Mode.MANAGE) if f.severity is Severity.ERROR)
+    yield from seen_obstacles(cluster, ledger, inventory)
+    if pause:
+        yield paused(cluster, pause)
+    unpriced = [
+        group.name
+        for group in cluster.groups
+        if group.max and None in ([group.cost_in(pool) for pool in group.pools] or [group.cost])
     ]
-    steps = [Step(f"{finding.message.rstrip('.')}. {finding.remedy}") for finding in in_the_way]
-    if parts.changes or cluster.mode is not Mode.MANAGE:
-        steps += [parts.grant, *parts.changes, parts.set_mode]
-    return steps
+    if cluster.policy.spend_cap is not None and unpriced:
+        message = f"{wording.some(unpriced)} has no price, so it could not grow."
+        yield obstacle("spend_cap", message, "Give each group a price, or remove the cap.")
+    if not (ledger.conditions and is_running):
+        message = "No function is looking after this cluster, so none would scale it."
+        remedy = "Deploy Rayflex, and set the `environment` that it prints. Then: rayflex doctor"
+        yield Finding(Cause.UNREADABLE, Severity.ERROR, cluster.name, message, remedy)
+    elif ledger.gcs_health is not Health.SERVING or ledger.unreadable_since:
+        said = next(c for c in ledger.conditions if c.type is ConditionType.GCS_HEALTHY)
+        cause = next((cause for cause in Cause if cause == said.reason), Cause.UNREADABLE)
+        message = f"The functions cannot read its GCS, so they could not scale it: {said.message}"
+        remedy = gcs_remedy(cluster, cause) or f"See why: rayflex status {cluster.key}"
+        yield Finding(cause, Severity.ERROR, cluster.name, message, remedy)
+
+
+def way_in(cluster: Cluster, parts: Handover) -> list[Step]:
+    steps = parts.changes or (parts.set_mode if cluster.mode is not Mode.MANAGE else ())
+    return [parts.grant, CHECK, *steps] if steps else []
 
 
 def way_back(cluster: Cluster, parts: Handover) -> list[Step]:
-    return [parts.set_mode, *parts.changes] if cluster.mode is Mode.MANAGE else [*parts.changes]
+    return [*(parts.changes or (parts.set_mode if cluster.mode is Mode.MANAGE else ()))]

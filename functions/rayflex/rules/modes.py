@@ -42,7 +42,7 @@ def seen_obstacles(
     cluster: Cluster, ledger: Ledger, inventory: Inventory | Unknown
 ) -> list[Finding]:
     """What is in the way of `manage`, and is not in the cluster's definition."""
-    obstacles = list(reverted_counts(cluster, ledger))
+    obstacles = list(reverted_counts(ledger))
 
     def obstacle(message: str, remedy: str) -> None:
         obstacles.append(Finding(Cause.MISCONFIGURED, Severity.ERROR, "head", message, remedy))
@@ -50,14 +50,13 @@ def seen_obstacles(
     if ledger.has_monitor and not (cluster.obstacles or obstacles):
         obstacle(
             "Ray's own autoscaler has been started on the head, so Rayflex does not scale.",
-            "Restart Ray on the head with --no-monitor"
-            + (", and a new storage namespace: Redis keeps that mark." if cluster.storage else "."),
+            "Restart Ray on the head with --no-monitor.",
         )
     heads = inventory.running_heads if isinstance(inventory, Inventory) else []
     if cluster.head_config and any(h.config not in ("", cluster.head_config) for h in heads):
         obstacle(
             "`ray up` has applied another file than the one enrolled, so Rayflex does not scale.",
-            "Enroll that file, with the options that you gave before.",
+            "Enroll that file.",
         )
     return obstacles
 

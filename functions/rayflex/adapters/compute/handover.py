@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Sequence
 
-from rayflex.model.cluster import Cluster
+from rayflex.model.cluster import Cluster, Mode
 from rayflex.model.control import Handover, Released, Step
 from rayflex.model.enrolment import Enrolment
 from rayflex.model.machines import Machine
@@ -14,8 +14,17 @@ RESTART = (
     "Apply your launcher file. This RESTARTS RAY: running jobs and actors are lost, and the "
     "workers are cut off and replaced."
 )
-TO_RAYFLEX = Step("In head_start_ray_commands, remove --autoscaling-config=… and add --no-monitor.")
-TO_RAY = Step(f"In head_start_ray_commands, replace --no-monitor with {AUTOSCALER}")
+# Without the second flag, the dashboard and the metrics look for the older autoscaler's report.
+FLAGS = """--no-monitor --system-config='{"enable_autoscaler_v2": true}'"""
+TO_RAYFLEX = Step(
+    f"In head_start_ray_commands, remove --autoscaling-config=… and add {FLAGS} to `ray start`. "
+    "If the file has no such key, add it with these two commands: `ray stop` and "
+    f"`ulimit -n 65536; ray start --head --port=6379 --object-manager-port=8076 {FLAGS}`"
+)
+TO_RAY = Step(
+    f"In head_start_ray_commands, replace --no-monitor with {AUTOSCALER} and take "
+    "enable_autoscaler_v2 out of any --system-config"
+)
 GRANT = Step('If Rayflex is deployed, set vm_access = "manage" in its Terraform, and apply it.')
 
 
@@ -24,13 +33,13 @@ def parts(cluster: Cluster, enrolment: Enrolment, *, back: bool) -> Handover:
     enroll = shlex.join(["rayflex", "enroll", file, "--mode", mode, *enrolment.options])
     ray_up = Step(RESTART, shlex.join(["ray", "up", file]))
     if back:
-        again = Step("Enroll the changed file.", enroll)
-        changes = () if cluster.scales_itself else (TO_RAY, ray_up, again)
-        return Handover(GRANT, changes, Step("Stop Rayflex from scaling.", enroll))
-    own = [o for o in cluster.obstacles if o.subject == "head_start_ray_commands"]
-    others = [Step(f"{o.message} {o.remedy}") for o in cluster.obstacles if o not in own]
-    restart = (TO_RAYFLEX, ray_up) if own else ()
-    return Handover(GRANT, (*others, *restart), Step("Enroll your launcher file.", enroll))
+        stop = (Step("Stop Rayflex from scaling.", enroll),) if cluster.mode is Mode.MANAGE else ()
+        changes = (*stop, TO_RAY, ray_up, Step("Enroll the changed file.", enroll))
+        return Handover((), GRANT, () if cluster.scales_itself else changes, stop)
+    others = tuple(o for o in cluster.obstacles if o.subject != "head_start_ray_commands")
+    set_mode = (Step("Enroll your launcher file.", enroll),)
+    has_own = len(others) < len(cluster.obstacles)
+    return Handover(others, GRANT, (TO_RAYFLEX, ray_up, *set_mode) if has_own else (), set_mode)
 
 
 def left_behind(enrolment: Enrolment, machines: Sequence[Machine], ordered: int) -> list[str]:

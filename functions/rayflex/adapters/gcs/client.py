@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from rayflex.adapters.gcs import gcs_pb2 as pb
 from rayflex.adapters.gcs.credentials import Credentials
-from rayflex.adapters.gcs.messages import read_state, report_request
+from rayflex.adapters.gcs.messages import has_reported, read_state, report_request
 from rayflex.model.errors import Unavailable
 from rayflex.model.gcs import GcsState, NodeId
 from rayflex.model.plan import DONE, Drain, Outcome, Report, Result, Unregister
@@ -96,6 +96,7 @@ class GcsClient:
             infos = self._call(NODES + "GetAllNodeInfo", pb.Nothing(), pb.NodeList)
             version = self._call(NODES + "CheckAlive", pb.Nothing(), pb.Alive).ray_version
             has_monitor = self._get(b"AutoscalerMetricsAddress") is not None
+            older_report = self._get(b"__autoscaling_status") if has_monitor else None
         except grpc.RpcError as error:
             is_late = status is not None and error.code() is grpc.StatusCode.DEADLINE_EXCEEDED
             if is_late and self._answers_from_memory():
@@ -103,10 +104,12 @@ class GcsClient:
                 return Unknown(message, Cause.GCS_STALLED)
             fault = self._fault(error)
             return Unknown(fault.message, fault.cause)
+        state = read_state(status, infos, legacy_floor)
         return replace(
-            read_state(status, infos, legacy_floor),
+            state,
             ray_version=tuple(int(number) for number in re.findall(r"\d+", version)[:3]),
             has_monitor=has_monitor,
+            monitor_is_silent=has_monitor and not has_reported(state, status, older_report),
         )
 
     def _answers_from_memory(self) -> bool:

@@ -176,16 +176,18 @@ class ReportRequest(_message.Message):
     def __init__(self, report: _Optional[_Union[AutoscalerReport, _Mapping]] = ...) -> None: ...
 
 class AutoscalerReport(_message.Message):
-    __slots__ = ("version", "requested", "starting", "failed")
+    __slots__ = ("state_seen", "version", "requested", "starting", "failed")
+    STATE_SEEN_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
     REQUESTED_FIELD_NUMBER: _ClassVar[int]
     STARTING_FIELD_NUMBER: _ClassVar[int]
     FAILED_FIELD_NUMBER: _ClassVar[int]
+    state_seen: int
     version: int
     requested: _containers.RepeatedCompositeFieldContainer[RequestedMachines]
     starting: _containers.RepeatedCompositeFieldContainer[StartingMachine]
     failed: _containers.RepeatedCompositeFieldContainer[FailedMachines]
-    def __init__(self, version: _Optional[int] = ..., requested: _Optional[_Iterable[_Union[RequestedMachines, _Mapping]]] = ..., starting: _Optional[_Iterable[_Union[StartingMachine, _Mapping]]] = ..., failed: _Optional[_Iterable[_Union[FailedMachines, _Mapping]]] = ...) -> None: ...
+    def __init__(self, state_seen: _Optional[int] = ..., version: _Optional[int] = ..., requested: _Optional[_Iterable[_Union[RequestedMachines, _Mapping]]] = ..., starting: _Optional[_Iterable[_Union[StartingMachine, _Mapping]]] = ..., failed: _Optional[_Iterable[_Union[FailedMachines, _Mapping]]] = ...) -> None: ...
 
 class RequestedMachines(_message.Message):
     __slots__ = ("group", "count", "at")

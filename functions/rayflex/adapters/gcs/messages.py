@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 
 import msgspec
 
@@ -119,6 +120,22 @@ def read_state(
         ),
         report_version=report.version,
     )
+
+
+class _OlderReport(msgspec.Struct):
+    time: float
+
+
+def has_reported(state: GcsState, status: pb.ClusterStatus, older_report: bytes | None) -> bool:
+    """Has Ray's own autoscaler, on this head? The newer one's report is lost with a head.
+
+    It names the state that it is based on, which ours never does.
+    """
+    started = max((node.started or 0 for node in state.nodes if node.is_head), default=0)
+    with suppress(msgspec.DecodeError):
+        if msgspec.json.decode(older_report or b"", type=_OlderReport).time >= started:
+            return True
+    return status.report.state_seen > 0
 
 
 def report_request(launches: Launches, version: int) -> pb.ReportRequest:
