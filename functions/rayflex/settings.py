@@ -1,6 +1,7 @@
 """An installation's settings, from the environment."""
 
 import difflib
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated
@@ -30,6 +31,7 @@ class Settings(Struct, frozen=True):
     journal_days: Annotated[float, Meta(ge=0, le=3650)] = 14
     contexts: str = ""
     namespaces: str = ""
+    token_for: str = ""
     stand_in: Annotated[str, Meta(pattern=r"^(http://127\.0\.0\.1:\d+)?$")] = ""
     project_number: Annotated[str, Meta(pattern=r"^\d*$")] = ""
     timers_region: Region = ""
@@ -88,6 +90,8 @@ def read_settings(environment: Mapping[str, str]) -> Settings:
     if settings.probe_rest % settings.probe_busy:
         # Otherwise a slow and a quick chain of probes would take long to meet and become one.
         raise BadInput("RAYFLEX_PROBE_REST must be a multiple of RAYFLEX_PROBE_BUSY")
+    if any(not re.fullmatch(r"[^/]+/[^/]+/[^/]+", each) for each in listed(settings.token_for)):
+        raise BadInput("RAYFLEX_TOKEN_FOR takes CONTEXT/NAMESPACE/NAME or PROJECT/ZONE/NAME")
     if bool(settings.project) != bool(settings.region):
         raise BadInput("RAYFLEX_PROJECT and RAYFLEX_REGION go together: set both, or neither")
     return settings

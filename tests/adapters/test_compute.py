@@ -101,9 +101,12 @@ def test_the_installations_token_and_certificates_may_be_in_secret_manager(world
     names = ("RAY_AUTH_TOKEN_PATH", *TLS_FILES)
     environment = {name: f"projects/p/secrets/{name}/versions/1" for name in names}
     world.cloud.secrets |= {version: name for name, version in environment.items()}
-    keyring = Keyring(environment | {"RAY_USE_TLS": "1"}, world.google)
+    keyring = Keyring(
+        environment | {"RAY_USE_TLS": "1", "RAYFLEX_TOKEN_FOR": "p/*/a"}, world.google
+    )
 
-    assert (keyring.token(), keyring.tls()) == (names[0], Tls(*TLS_FILES))
+    assert (keyring.token("compute/p/z/a"), keyring.tls()) == (names[0], Tls(*TLS_FILES))
+    assert keyring.token("compute/other/z/a") == ""
 
 
 def test_a_refusal_by_google_names_its_cause(world):

@@ -3,6 +3,7 @@ import yaml
 
 from rayflex.adapters.kuberay.api import path
 from rayflex.sandbox.processes import wait_for
+from rayflex.wiring import wire
 from tests.files import DATA
 
 HOST = "127.0.0.2"  # 127.0.0.1 would mean the head's own
@@ -94,3 +95,12 @@ def test_the_token_and_certificates_come_from_the_clusters_secrets_if_they_may(k
     allow_secrets(kube)
     found = kube.platform.secrets.credentials(site.ray)
     assert (found.token, found.tls.authority, found.tls.key) == ("own", "A", "K")
+
+
+@pytest.mark.parametrize(("named", "sent"), [("", ""), ("other/*/*", ""), ("test/*/demo", "ours")])
+def test_the_installations_token_goes_only_to_clusters_that_are_named_for_it(kube, named, sent):
+    kube.create("observe", authOptions={"mode": "token"})
+    settings = kube.environment("observe") | {"RAY_AUTH_TOKEN": "ours", "RAYFLEX_TOKEN_FOR": named}
+    site = wire(settings).site(kube.key)
+
+    assert site.secrets.token(site.ray) == sent

@@ -14,7 +14,8 @@ from rayflex.model.status import Finding
 Keyed = Iterable[tuple[str, Iterable[object]]]  # lists of shell text, by their key in the file
 FETCH_IT = (
     "Put it in Secret Manager, and fetch it at boot as the worker's service account, with "
-    "$(gcloud secrets versions access latest --secret=NAME); then enroll again."
+    "$(gcloud secrets versions access latest --secret=NAME); then enroll again. If it is no "
+    "secret, end that entry with the comment `# rayflex: no secret`."
 )
 GCS_WAIT = "gcs_rpc_server_reconnect_timeout_s"
 WRITTEN_WAIT = re.compile(rf"""{GCS_WAIT}[\\"']*[=:][\s\\"']*(\d{{1,18}})""")

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from rayflex.adapters.google import Google
 from rayflex.model.errors import BadInput
+from rayflex.settings import listed, read_settings
 
 SECRET_VERSION = re.compile(r"projects/[\w.:-]+/secrets/[\w-]+/versions/[\w-]+", re.ASCII)
 TLS_FILES = ("RAY_TLS_CA_CERT", "RAY_TLS_SERVER_CERT", "RAY_TLS_SERVER_KEY")
@@ -45,9 +46,17 @@ class Keyring:
 
         token, path = environment.get("RAY_AUTH_TOKEN", "").strip(), "RAY_AUTH_TOKEN_PATH"
         self.has_token = bool(token or environment.get(path))
-        self.token = reader(path) if self.has_token and not token else lambda: token
+        self._token = reader(path) if self.has_token and not token else lambda: token
+        self._given_to = listed(read_settings(environment).token_for)
         uses_tls = environment.get("RAY_USE_TLS", "").lower() in ("1", "true")
         self._tls = [reader(name) for name in TLS_FILES] if uses_tls else []
+
+    def is_for(self, cluster: str) -> bool:
+        """Whoever runs a GCS sees what is sent to it, so asking for the token is not enough."""
+        return self.has_token and any(map(PurePosixPath(cluster).match, self._given_to))
+
+    def token(self, cluster: str) -> str:
+        return self._token() if self.is_for(cluster) else ""
 
     def tls(self) -> Tls | None:
         return Tls(*(read() for read in self._tls)) if self._tls else None

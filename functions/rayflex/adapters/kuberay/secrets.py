@@ -47,7 +47,7 @@ class Secrets:
         """The cluster's own, else the installation's. A GCS without one rejects any token."""
         source = token_source(ray.cluster.name, ray.spec, ray.head) if ray.spec else None
         own = self.read(ray, source)
-        return self._keyring.token() if own is None else own.strip()
+        return self._keyring.token(ray.cluster.key) if own is None else own.strip()
 
     def credentials(self, ray: RayCluster) -> Credentials:
         sources = tls_sources(ray.cluster.name, ray.spec, ray.head) if ray.spec else []
