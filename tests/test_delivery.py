@@ -171,16 +171,14 @@ def test_once_timers_run_again_the_sweep_goes_by_them_alone(world):
     assert world.api.calls["list_instances"] == 3
 
 
-def test_a_cluster_whose_ledger_is_damaged_holds_up_no_other(world, capsys):
+def test_a_cluster_whose_enrolment_is_damaged_holds_up_no_other(world, capsys):
     world.up(cluster_name="broken")
     with world.store._database.writing() as db:
-        db.execute("UPDATE ledgers SET document = x'00'")
+        db.execute("UPDATE enrolments SET document = x'00'")
     world.up({"min_workers": 1})
 
     assert len(world.launched) == 1
-    assert (
-        "ledger of compute/demo-project/us-central1-a/broken is damaged" in capsys.readouterr().out
-    )
+    assert "us-central1-a/broken is damaged" in capsys.readouterr().out
 
 
 def probes_in(world, seconds):

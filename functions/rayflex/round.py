@@ -16,7 +16,7 @@ from rayflex.model.errors import Unavailable
 from rayflex.model.journal import Round
 from rayflex.model.ledger import Ledger
 from rayflex.model.machines import Inventory
-from rayflex.model.plan import Plan, Snapshot
+from rayflex.model.plan import Outcome, Plan, Result, Snapshot
 from rayflex.model.signals import Kind, Signal
 from rayflex.model.status import Cause, Unknown
 from rayflex.model.times import CLOCK_SKEW, next_slot
@@ -24,7 +24,7 @@ from rayflex.pausing import pause_of
 from rayflex.ports import Gcs, Held, Lease, LeaseLost, Services, Site
 from rayflex.rules.decide import decide
 from rayflex.rules.settling import settle
-from rayflex.telling import tell, tell_alerts
+from rayflex.telling import action_events, alert_events, log_round, publish
 
 LEASE = 60.0
 LONGEST_CALL = 15.0  # so a call that starts this long before the lease ends also ends under it
@@ -129,15 +129,22 @@ def ask_for_probe(
 
 def _end(services: Services, lease: Lease) -> None:
     """The cluster is gone, or released. Launches in flight would count, were it enrolled again."""
-    tell_alerts(services, lease.cluster, lease.ledger, Ledger())
-    if lease.ledger.intents:
-        services.store.save(lease, Ledger(intents=lease.ledger.intents))
+    resolved = alert_events(lease.cluster, lease.ledger, Ledger(), services.clock())
+    unsent = publish(services, [*lease.ledger.unsent, *resolved])
+    if unsent:
+        ask_for_round(services, lease.cluster, services.clock() + LEASE)
+    if lease.ledger.intents or unsent:
+        services.store.save(lease, Ledger(intents=lease.ledger.intents, unsent=unsent))
     elif lease.ledger != Ledger():
         services.store.forget(lease)
 
 
 def _pass(services: Services, site: Site, lease: Lease) -> bool:
-    """False if the cluster has been released."""
+    """False if the cluster has been released, or is another installation's."""
+    if site.cluster.operator and site.cluster.operator.served_elsewhere and not services.dry_run:
+        words = "A deployed installation serves this cluster. If it has gone: rayflex release"
+        log("WARNING", words, cluster=lease.cluster)
+        return False
     if (
         not lease.ledger.conditions
         and (pause := pause_of(services.store, site.cluster))
@@ -149,12 +156,17 @@ def _pass(services: Services, site: Site, lease: Lease) -> bool:
         snapshot = structs.replace(snapshot, pause=pause_of(services.store, site.cluster))
         if snapshot.pause and snapshot.pause.released:
             return False
-        round = Round(lease.signals, snapshot, lease.ledger)
+        round = Round(lease.signals, snapshot, structs.replace(lease.ledger, unsent=()))
         try:
-            plan = decide(snapshot, lease.ledger, lease.signals)
+            plan = decide(snapshot, round.ledger, lease.signals)
             round = structs.replace(round, plan=plan)
-            if plan.actions or plan.ledger != lease.ledger:
-                services.store.save(lease, plan.ledger)
+            alerts = alert_events(lease.cluster, round.ledger, plan.ledger, snapshot.time)
+            owed = [*lease.ledger.unsent, *alerts]
+            # Should this round die, the next tells of these actions, whose results nobody knows.
+            planned = action_events(snapshot, ((a, Outcome(Result.UNSURE)) for a in plan.actions))
+            saved = structs.replace(plan.ledger, unsent=(*owed, *planned))
+            if plan.actions or saved != lease.ledger:
+                services.store.save(lease, saved)
             done = Hands(services, site, gcs, lease.expires - LONGEST_CALL).apply(plan.actions)
         except Exception as error:
             # Only our own errors are known to hold no secret.
@@ -162,9 +174,9 @@ def _pass(services: Services, site: Site, lease: Lease) -> bool:
             keep(services, structs.replace(round, failure=words))
             raise
     keep(services, structs.replace(round, outcomes=tuple(outcome for _, outcome in done)))
-    tell(services, snapshot, plan, lease.signals, done)
-    tell_alerts(services, lease.cluster, lease.ledger, plan.ledger)
-    if (settled := settle(plan.ledger, snapshot, done)) != plan.ledger:
+    log_round(services, snapshot, plan, lease.signals, done)
+    unsent = publish(services, [*owed, *action_events(snapshot, done)])
+    if (settled := structs.replace(settle(plan.ledger, snapshot, done), unsent=unsent)) != saved:
         services.store.save(lease, settled)
     if plan.recheck_at is not None:
         ask_for_round(services, lease.cluster, plan.recheck_at, lease.signals)

@@ -15,6 +15,7 @@ from rayflex.adapters.compute.platform import ComputePlatform
 from rayflex.adapters.gcs.credentials import Keyring
 from rayflex.adapters.google import Google
 from rayflex.adapters.kuberay.api import Kubernetes, current_context
+from rayflex.adapters.kuberay.conditions import DEPLOYED, LOCAL
 from rayflex.adapters.kuberay.platform import KubeRayPlatform
 from rayflex.adapters.kuberay.secrets import Secrets
 from rayflex.adapters.sqlite.database import Database
@@ -64,6 +65,7 @@ def wire(environment: Mapping[str, str]) -> Services:
     google = Google(settings.stand_in, settings.project and settings.topic("on_instance_event"))
     store, bus, timers = _backends(settings, google, environment)
     keyring, places = Keyring(environment, google), kubernetes_places(environment, google)
+    manager = DEPLOYED if settings.project else LOCAL
     return Services(
         store=store,
         bus=bus,
@@ -72,7 +74,7 @@ def wire(environment: Mapping[str, str]) -> Services:
             ComputePlatform(store, google, keyring, _side_by_side),
             *(
                 KubeRayPlatform(
-                    api, namespace, google, Secrets(api, keyring), time.time, _side_by_side
+                    api, namespace, google, Secrets(api, keyring), time.time, _side_by_side, manager
                 )
                 for api, namespace in places
             ),

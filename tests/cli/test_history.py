@@ -50,7 +50,7 @@ def test_the_timeline_says_why_a_machine_went_and_text_stays_text(rayflex, lived
     story = rayflex("history", "demo", "--machine", taken).out
 
     order = (
-        "launch 3 cpu workers: 3 requests waiting",
+        "launch 3 cpu workers: to serve 3 requests for 1 CPU",
         "is ready",
         "instance.notice",
         "drain",

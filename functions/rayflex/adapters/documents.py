@@ -8,7 +8,7 @@ from typing import TypeVar
 import msgspec
 
 from rayflex.model import enrolment, journal, ledger, signals
-from rayflex.model.errors import BadInput
+from rayflex.model.errors import BadInput, Damaged
 
 T = TypeVar("T", ledger.Ledger, enrolment.Enrolment, journal.Round, signals.Signal)
 VERSIONS = {
@@ -37,7 +37,15 @@ def unpack(data: bytes, shape: type[T], cluster: str) -> T:
             raise BadInput(f"{what} has version {document.version}. Upgrade Rayflex to open it.")
         return msgspec.json.decode(document.body, type=shape)
     except (zlib.error, msgspec.DecodeError) as error:
-        raise BadInput(f"{what} is damaged: {error}") from None
+        raise Damaged(f"{what} is damaged: {error}") from None
+
+
+def unpack_ledger(data: bytes | None, cluster: str) -> ledger.Ledger:
+    """Nearly all of a ledger can be read again from the cluster, so a damaged one is begun anew."""
+    try:
+        return unpack(data, ledger.Ledger, cluster) if data else ledger.Ledger()
+    except Damaged as error:
+        return ledger.Ledger(damage=str(error))
 
 
 def unpack_round(

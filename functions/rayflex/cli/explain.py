@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from msgspec.structs import replace
 
-from rayflex.cli.report import Reported, _as_json, print_reports
+from rayflex.cli.report import Reported, print_reports, report_data
 from rayflex.cli.terminal import AsJson, complain, print_json, say
 from rayflex.decoding.saved.dump import Dump
 from rayflex.decoding.saved.gaps import Saved
@@ -80,7 +80,7 @@ def explain(
     reports = [_report(saved) for saved in found]
     if as_json:
         pairs = zip(reports, found, strict=True)
-        print_json({"clusters": [_as_json(r) | {"source": s.source or None} for r, s in pairs]})
+        print_json({"clusters": [report_data(r) | {"source": s.source or None} for r, s in pairs]})
     else:
         print_reports(reports, at, as_json=False)
     if not reports and not as_json and is_whole:

@@ -128,7 +128,7 @@ def dev(
                 running_functions(processes, environment | extra, narration.event) as runner,
             ):
                 say(f"Serving real clusters, with your credentials. The store is {database}.")
-                say("A deployed installation shares neither its lease nor its pause with this one.")
+                say("A RayCluster that a deployed installation serves is left to it.")
                 _serve(runner, processes.logs)
         with sandbox(narration.event, extra) as box:
             exports = {key: box.settings[key] for key in ("RAYFLEX_HOME", "RAYFLEX_STAND_IN")}

@@ -52,7 +52,12 @@ def release(cluster: Name, contexts: Contexts = None, namespaces: Namespaces = N
     lease = _lease(services, before.key)
     try:
         result = site_of(services, before.key).release(lease.ledger, services.clock())
-        services.store.save(lease, Ledger(intents=lease.ledger.intents, alerts=lease.ledger.alerts))
+        services.store.save(
+            lease,
+            Ledger(
+                intents=lease.ledger.intents, alerts=lease.ledger.alerts, unsent=lease.ledger.unsent
+            ),
+        )
     except Unavailable as error:
         fix = "Its status is no longer kept. Run this again, or `rayflex resume`."
         raise Unavailable(f"It is only half released: {error}. {fix}") from None

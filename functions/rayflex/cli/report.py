@@ -65,8 +65,8 @@ class Reported:
 
 def action_phrase(action: Json) -> str:
     what = wording.some(action["machines"])
-    if action["action"] == "launch":
-        what = wording.counted(action["count"], f"{action['groups'][0]} worker")
+    if action["action"] == "launch" or not what:
+        what = wording.counted(action["count"], f"{wording.some(action['groups'])} worker")
     return f"{action['action']} {what}"
 
 
@@ -78,7 +78,7 @@ def as_data(item: Condition | Finding) -> dict[str, Any]:
     return msgspec.structs.asdict(item) | {"since": format_time(item.since) if item.since else None}
 
 
-def _as_json(report: Reported) -> dict[str, Any]:
+def report_data(report: Reported) -> dict[str, Any]:
     return {
         "name": report.cluster.name,
         "key": report.cluster.key if report.is_live else None,
@@ -163,7 +163,7 @@ def print_report(report: Reported, now: float) -> None:
 
 def print_reports(reports: Sequence[Reported], now: float, *, as_json: bool) -> None:
     if as_json:
-        print_json({"clusters": [_as_json(report) for report in reports]})
+        print_json({"clusters": [report_data(report) for report in reports]})
         return
     for number, report in enumerate(reports):
         if number:

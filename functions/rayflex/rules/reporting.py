@@ -6,7 +6,7 @@ from rayflex.model.cluster import Mode
 from rayflex.model.gcs import Failed, Launches, Requested, Starting
 from rayflex.model.ledger import Stage
 from rayflex.model.plan import Announce, MarkReady, Report, WriteConditions
-from rayflex.model.status import Condition, Finding, Severity
+from rayflex.model.status import Cause, Condition, Finding, Severity
 from rayflex.rules.settling import announcement
 from rayflex.rules.view import Effects, View
 
@@ -51,6 +51,15 @@ def changed_conditions(
     for condition in conditions:
         if view.ledger.announced.get(condition.type) != announcement(condition):
             yield Announce(condition, view.ledger.announcements)
+
+
+def lost_ledger(view: View) -> Iterator[Finding]:
+    if view.ledger.damage:
+        message = f"{view.ledger.damage}. It is rebuilt from the cluster; launches wait 2 minutes."
+        remedy = "Find out what wrote to the store. Back-offs and timeouts start afresh."
+        yield Finding(
+            Cause.UNREADABLE, Severity.WARNING, "ledger", message, remedy, view.ledger.rebuilt
+        )
 
 
 def refused_writes(view: View) -> Iterator[Finding]:

@@ -15,7 +15,7 @@ from itertools import groupby
 from typing import Any
 from urllib.parse import quote, unquote
 
-from rayflex.adapters.documents import pack, unpack, unpack_round, unpack_signals
+from rayflex.adapters.documents import pack, unpack, unpack_ledger, unpack_round, unpack_signals
 from rayflex.adapters.errors import ONCE, translated
 from rayflex.adapters.google import Google
 from rayflex.model.enrolment import Enrolment
@@ -117,9 +117,7 @@ class FirestoreStore:
                 stored, token = seen.to_dict() or {}, uuid.uuid4().hex
                 if stored.get("token") and now < stored["until"]:
                     return Held(stored["until"])
-                ledger = (
-                    unpack(stored["ledger"], Ledger, cluster) if stored.get("ledger") else Ledger()
-                )
+                ledger = unpack_ledger(stored.get("ledger"), cluster)
                 if self._swap(
                     document, seen, {"token": token, "until": now + seconds, **_expiry()}
                 ):
@@ -151,8 +149,7 @@ class FirestoreStore:
             return bool(document.collection("signals").limit(1).get(**_once()))
 
     def ledger(self, cluster: str) -> Ledger:
-        packed = self._value("clusters", cluster, "ledger")
-        return unpack(packed, Ledger, cluster) if packed else Ledger()
+        return unpack_ledger(self._value("clusters", cluster, "ledger"), cluster)
 
     def forget(self, lease: Lease) -> None:
         """The empty document is left to expire."""

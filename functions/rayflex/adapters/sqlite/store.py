@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 
-from rayflex.adapters.documents import pack, unpack, unpack_round, unpack_signals
+from rayflex.adapters.documents import pack, unpack, unpack_ledger, unpack_round, unpack_signals
 from rayflex.adapters.sqlite.database import Database
 from rayflex.model.enrolment import Enrolment
 from rayflex.model.journal import Round
@@ -36,7 +36,7 @@ class SqliteStore:
                 cluster,
                 token=uuid.uuid4().hex,
                 expires=now + seconds,
-                ledger=unpack(stored["document"], Ledger, cluster) if stored else Ledger(),
+                ledger=unpack_ledger(stored and stored["document"], cluster),
                 signals=unpack_signals(row["signal"] for row in rows),
                 receipts=tuple(str(row["id"]) for row in rows),
             )
@@ -64,7 +64,7 @@ class SqliteStore:
 
     def ledger(self, cluster: str) -> Ledger:
         rows = self._database.rows(LEDGER, cluster)
-        return unpack(rows[0]["document"], Ledger, cluster) if rows else Ledger()
+        return unpack_ledger(rows[0]["document"] if rows else None, cluster)
 
     def forget(self, lease: Lease) -> None:
         with self._database.writing() as db:

@@ -17,6 +17,7 @@ from rayflex.model.gcs import GcsState
 from rayflex.model.journal import Round
 from rayflex.model.storage import OWN_HOST
 from rayflex.rules.fingerprints import digest
+from rayflex.rules.learning import SHARED_LABELS
 from rayflex.rules.planner.vectors import IMPLICIT
 
 MESSAGES = {
@@ -24,6 +25,7 @@ MESSAGES = {
     *("Condition.message", "Alert.message", "Alert.remedy", "Unknown.reason", "Unknown.remedy"),
     *("Fault.message", "Failed.reason", "Node.death", "Redis.untrusted", "Round.failure"),
     *("Reroute.why", "Drain.why", "Unregister.why", "Launch.why", "Remove.why", "Waiting.why"),
+    *("Ledger.damage", "Machine.failed_step", "Operator.remedies"),
 }
 # Rules know these by their words, which are kept where they are Rayflex's own.
 TERMS = {
@@ -33,8 +35,12 @@ TERMS = {
 # Ray draws a node's id at random, and Redis has a fixed list of policies.
 NOBODYS = {"NodeId.hex", "Redis.eviction"}
 PUBLIC = {"", "CPU", "GPU", "TPU", "memory", "object_store_memory", "0.0.0.0", *OWN_HOST}
-# Of a pool and of an owner, rules read the parts.
-COMPOUND = re.compile(r"(.+)(=)([^=:]+)(:spot|:on-demand)|()(Ray(?:Job|Service) ?)(.*)()")
+PUBLIC |= {*SHARED_LABELS, "ray.io/tpu-worker-id", "0"}
+# Of a pool, an owner and an accelerator, rules read the parts.
+COMPOUND = re.compile(
+    r"(.+)(=)([^=:]+)(:spot|:on-demand)|()(Ray(?:Job|Service) ?|accelerator_type:)(.*)()"
+    r"|()(TPU-)(.+)(-head)"
+)
 # Rules break ties by name, so a stand-in sorts as its name did, among Ray's resources too.
 PREFIXES = {
     "": "0-",
