@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from rayflex.model.cluster import Cluster
+from rayflex.model.cluster import Cluster, Mode
 from rayflex.model.control import Handover, Released
 from rayflex.model.enrolment import Enrolment
 from rayflex.model.errors import Unavailable
@@ -159,7 +159,7 @@ class Site(Protocol):
     def release(self, ledger: Ledger, now: float) -> Released:
         """Takes Rayflex's marks off the cluster."""
 
-    def lacking(self) -> list[str]:
+    def lacking(self, mode: Mode) -> list[str]:
         """The permissions that its mode needs, and that we do not have."""
 
     def redis(self, address: Address) -> Redis:

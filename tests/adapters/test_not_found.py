@@ -42,7 +42,7 @@ def test_nor_does_it_make_a_delete_or_a_detach_done(world, refusal):
     site = world.services.site(KEY)
     worker = site.inventory(world.store.ledger(KEY), (), world.now).machines[-1]
     world.api.troubles += [Trouble("delete", refusal), Trouble("set_endpoints", refusal)]
-    world.cloud.endpoint_groups["serve"] = []
+    world.cloud.endpoint_groups["us-central1-a", "serve"] = []
     world.enroll(choices={"endpoint_group": "serve"})
     site = world.services.site(KEY)
 

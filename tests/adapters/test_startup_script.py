@@ -42,7 +42,7 @@ class Machine:
     def __init__(self, home):
         self.home, self.token = home, "s3cret-token"
         self.notices, self.published, self.preempted = "", [], threading.Event()
-        self.is_waited_on = False
+        self.is_waited_on, self.attributes = False, {}
         self.log = home / "worker.log"
         app = Flask(__name__)
 
@@ -53,6 +53,12 @@ class Machine:
                 self.preempted.wait(30)
             is_set = self.preempted.is_set()
             return str(is_set).upper(), {"ETag": "taken" if is_set else "calm"}
+
+        @app.put("/computeMetadata/v1/instance/guest-attributes/<path:key>")
+        def attribute(key):
+            assert request.headers["Metadata-Flavor"] == "Google" and self.takes_attributes
+            self.attributes[key] = request.get_data(as_text=True)
+            return ""
 
         @app.post("/v1/projects/p/topics/t:publish")
         def publish():
@@ -108,8 +114,11 @@ class Machine:
             Intent("", "cpu", (NAME,), 0, 0),
             Google(f"http://{self.host}", self.notices),
         )
-        (item,) = self.request["instanceProperties"]["metadata"]["items"]
-        (self.home / "startup").write_text(item["value"])
+        items = {
+            i["key"]: i["value"] for i in self.request["instanceProperties"]["metadata"]["items"]
+        }
+        self.takes_attributes = items.get("enable-guest-attributes") == "TRUE"
+        (self.home / "startup").write_text(items["startup-script"])
         return ["bash", str(self.home / "startup")]
 
     def boot(self, worker=None, *, wrapper=(), **keys):
@@ -192,6 +201,7 @@ def test_a_failing_command_stops_the_script_and_the_console_names_its_step_only(
     assert done.returncode == 1 and not (machine.home / "started").exists()
     assert "failed with status 7: setup_commands 2" in done.stdout
     assert "password" not in done.stdout + done.stderr
+    assert machine.attributes == {"rayflex/failed": "setup_commands 2"}
 
 
 def test_without_the_token_ray_is_not_started(machine):

@@ -187,6 +187,44 @@ def test_machines_that_never_join_are_replaced_and_their_group_backs_off(world):
     assert world.condition("WorkersReady") == "True/Ready"
 
 
+def test_a_machine_whose_set_up_has_failed_is_not_waited_for(world):
+    world.up()
+    world.ray.set_up_works = False
+    world.ray.want(1)
+    world.run(45)
+    (broken,) = world.workers
+    broken.guest_attributes["rayflex/failed"] = "setup_commands 2"
+    world.ray.set_up_works = True
+    world.run(150)
+
+    assert world.ray.running == 1 and broken not in world.workers
+    assert "its set-up failed at setup_commands 2" in [a["why"] for a in world.published("action")]
+
+
+def test_a_set_up_that_always_fails_backs_off_and_holds_no_more_than_is_needed(world):
+    world.up(max_workers=40)
+    world.ray.set_up_works = False
+    world.ray.want(3)
+    for _ in range(96):
+        world.run(10)
+        for vm in world.workers:
+            vm.guest_attributes["rayflex/failed"] = "setup_commands 2"
+
+    assert world.most_workers <= 6 and len(world.launched) <= 21
+    assert world.condition("DemandMet") == "False/SetupStalled"
+
+
+def test_after_ray_is_started_anew_a_full_cluster_is_back_within_minutes(world):
+    world.up(max_workers=20, upscaling_speed=100)
+    world.ray.want(20)
+    world.run(60)
+    world.ray.restart_gcs()
+    world.ray.want(20)
+    world.run(300)
+
+    assert world.ray.running == len(world.workers) == 20
+
+
 def test_a_machine_whose_node_stays_dead_is_removed_and_one_that_rejoins_is_not(busy):
     stays, returns = busy.workers
     for vm in (stays, returns):

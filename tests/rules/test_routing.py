@@ -9,7 +9,7 @@ from rayflex.model.status import Cause, Unknown
 class Routed:
     def __init__(self, world, mode=Mode.MANAGE, **worker):
         self.world, self.proxies = world, {}  # by VM: True, False, or None for no answer
-        self.group = world.cloud.endpoint_groups["serve"] = []
+        self.group = world.cloud.endpoint_groups["us-central1-a", "serve"] = []
         worker = {"min_workers": 2} | worker
         world.up(worker, adopt=2, enroll=False)
         world.enroll(worker, mode=mode, choices={"endpoint_group": "serve"})
@@ -105,7 +105,7 @@ def test_observe_only_watches_and_an_unreadable_group_is_unknown(world, routed):
     r = routed(mode=Mode.OBSERVE)
     assert not r.inside and world.condition("ServeRoutable") == "False/NoProxy"
 
-    del world.cloud.endpoint_groups["serve"]
+    del world.cloud.endpoint_groups["us-central1-a", "serve"]
     assert world.condition("ServeRoutable") == "Unknown/Unreadable"
 
 
@@ -144,3 +144,14 @@ def test_a_route_that_cannot_be_read_holds_up_removals_for_a_while(world, routed
     assert len(world.workers) == 2
     world.run(180)
     assert not world.workers
+
+
+def test_a_zone_without_the_endpoint_group_holds_up_no_other_zones_route(world, routed):
+    r = routed()
+    choices = {"endpoint_group": "serve", "pools": ["cpu=us-central1-b:spot"]}
+    world.enroll({"min_workers": 3}, choices=choices)
+    world.run(60)
+    world.cloud.preempt(r.first, notice=30)
+    world.run(5)
+
+    assert r.inside == {r.head, r.second} and "us-central1-b" in str(world.alarms())

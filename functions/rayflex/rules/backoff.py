@@ -104,6 +104,8 @@ def _never_joined(
     ordered = {name for intent in ledger.intents for name in intent.names}
     for member in found:
         machine, before, removal = member.machine, member.previous, member.record.removal
+        if machine.failed_step and not removal:
+            lost[_origin(snapshot.cluster, machine)].add(machine.name)
         if machine.role is not Role.WORKER or member.holds_slot or member.record.node:
             continue
         withdrawn = removal and not removal.suspected
@@ -118,7 +120,9 @@ def _never_joined(
             lost[intent.group, intent.pool] |= inventory.absent.intersection(intent.names)
     for origin, names in lost.items():
         if names:
-            message = f"{wording.some(names)} never came, or ended before joining"
+            message = (
+                f"{wording.some(names)} never came, failed its set-up, or ended before joining"
+            )
             yield Strike(*origin, Fault(Cause.SETUP_STALLED, message), len(names))
 
 

@@ -23,10 +23,11 @@ from rayflex.rules.modes import mode_in_force
 from rayflex.rules.pools import pool_findings
 from rayflex.rules.remembering import remember
 from rayflex.rules.restraint import restrain
+from rayflex.rules.reverts import owner_in_step
 from rayflex.rules.settling import intend
 from rayflex.rules.sizing import Sizing, size
 from rayflex.rules.storage import storage_findings
-from rayflex.rules.troubles import unmade_workers, worker_troubles
+from rayflex.rules.troubles import frozen_groups, unmade_workers, unseen_groups, worker_troubles
 from rayflex.rules.undoing import undone_marks
 from rayflex.rules.view import POLL, Effects, View, Wake
 
@@ -46,7 +47,9 @@ def decide(snapshot: Snapshot, ledger: Ledger, signals: Iterable[Signal] = ()) -
     )
     _, troubles, patience = _sorted_out(worker_troubles(view, head_is_ready=head_is_ready(view)))
     head, unmet = head_finding(view), []
+    scaling += frozen_groups(view)
     if sizing:
+        later += (shortage.placed_by(view, each) for each in sizing.unmet)
         scaling += [
             *shortage.failing_groups(view, sizing),
             *shortage.stalled_autoscaler(view, sizing, proposed),
@@ -62,6 +65,7 @@ def decide(snapshot: Snapshot, ledger: Ledger, signals: Iterable[Signal] = ()) -
         workers=worker_findings,
         unmet=unmet,
         route=[*routing.route_findings(view), *last_endpoint],
+        refused=next((f for f in obstacles if f.severity is Severity.ERROR), None),
     )
     view = dataclasses.replace(view, ledger=intend(ledger, actions, view.now))
     stated = conditions(view, sizing, found)
@@ -110,6 +114,7 @@ def _rules(view: View, sizing: Sizing | None) -> Effects:
     yield from liveness.stuck_machines(view)
     yield from shrinking.unneeded_workers(view, sizing)
     yield from shrinking.settled_deletions(view)
+    yield from owner_in_step(view)
     yield from reporting.ray_status(view)
     yield from reporting.joined_workers(view)
 
@@ -133,6 +138,8 @@ def _root_cause_first(
             *found.unmet,
             *found.route,
             *notes,
+            unseen_groups(view) if view.inventory else None,
+            *reporting.lost_ledger(view),
             *reporting.refused_writes(view),
             stale_state(view, found.head),
         ),

@@ -4,7 +4,8 @@ import uuid
 from collections import Counter
 
 from rayflex.model.cluster import Group
-from rayflex.model.ledger import Intent
+from rayflex.model.ledger import Intent, Stage
+from rayflex.model.machines import Machine
 from rayflex.model.plan import Launch
 from rayflex.model.times import next_slot
 from rayflex.rules import wording
@@ -28,6 +29,9 @@ def launches(view: View, sizing: Sizing | None) -> Effects:
         return
     if view.head.notice:
         return
+    if view.now < (listed_by := (view.ledger.rebuilt or 0) + SEND_WINDOW):
+        yield Wake(listed_by)  # a lost ledger may have held launches that are not listed yet
+        return
     head_ip, version = view.head.machine.ip, ".".join(map(str, view.gcs.ray_version))
 
     for sent in view.ledger.intents:
@@ -39,8 +43,7 @@ def launches(view: View, sizing: Sizing | None) -> Effects:
         count = wanted if view.cluster.operator else min(wanted, LARGEST_LAUNCH)
         intent = None if view.cluster.operator else _intent(view, group, count, sizing)
         replaced = [worker.machine for worker in sizing.replace.get(group, [])[:count]]
-        names = [machine.name for machine in replaced]
-        why = f"it replaces {wording.some(names)}" if names else _need(view, view.groups[group])
+        why = _need(view, view.groups[group], count, replaced, sizing)
         yield Launch(group, count, why, intent, head_ip, version, tuple(m.id for m in replaced))
 
 
@@ -51,14 +54,15 @@ def _still_fits(view: View, name: str) -> bool:
     return group is not None and held[name] <= group.max and (most is None or held.total() <= most)
 
 
-def _need(view: View, group: Group) -> str:
-    if view.gcs and view.gcs.gangs:
-        return f"{wording.counted(len(view.gcs.gangs), 'gang')} waiting"
-    if view.gcs and view.gcs.demand:
-        return f"{wording.counted(sum(r.count for r in view.gcs.demand), 'request')} waiting"
-    if sum(w.holds_slot for w in view.workers if w.machine.group == group.name) < group.min:
-        return f"the group's minimum is {group.min}"
-    return "the minimum or request_resources asks for more"
+def _need(view: View, group: Group, count: int, replaced: list[Machine], sizing: Sizing) -> str:
+    staying = view.at(Stage.JOINING, Stage.READY, Stage.UNSURE)
+    usable = view.in_flight[group.name] + sum(w.machine.group == group.name for w in staying)
+    reasons = [f"it replaces {wording.some(m.name for m in replaced)}"] if replaced else []
+    if usable + len(replaced) < group.min:
+        reasons.append(f"the group's minimum is {group.min}")
+    if count > max(len(replaced), group.min - usable):
+        reasons += sizing.purposes.get(group.name, ())
+    return "; ".join(reasons) or "waiting work needs more of them"
 
 
 def _intent(view: View, group: str, count: int, sizing: Sizing) -> Intent:

@@ -27,15 +27,19 @@ def stalled_setups(view: View) -> Effects:
         late = worker.machine.started + policy.join_timeout
         # It must also have been seen missing for a while: GCS may only just have come back.
         due = max(late, worker.record.since + min(policy.dead_node_timeout, policy.join_timeout))
+        why = f"it did not join Ray within {wording.span(policy.join_timeout)}"
+        if step := worker.machine.failed_step:
+            late, due, why = view.now, view.now, f"its set-up failed at {step}"
         if view.now >= late and head_is_ready(view):
             stalled.append(worker)
         if view.now < due:
             yield Wake(due)
         elif view.gcs and not view.may_be_working(worker):
-            why = f"it did not join Ray within {wording.span(policy.join_timeout)}"
-            yield Remove(worker.machine, Cause.SETUP_STALLED, why, on_suspicion=True)
+            yield Remove(worker.machine, Cause.SETUP_STALLED, why, on_suspicion=not step)
     if stalled:
-        names = wording.some(f"{w.machine.name} ({w.machine.detail})" for w in stalled)
+        names = wording.some(
+            f"{w.machine.name} ({w.machine.failed_step or w.machine.detail})" for w in stalled
+        )
         yield Finding(
             Cause.SETUP_STALLED,
             Severity.WARNING,
@@ -48,6 +52,12 @@ def stalled_setups(view: View) -> Effects:
 
 def _has_drained(worker: Member) -> bool:
     return bool(worker.nodes) and worker.nodes[-1].drained
+
+
+def _is_of_an_earlier_ray(view: View, worker: Member) -> bool:
+    """This GCS is younger than the worker, and never knew it. Its raylet cannot join another."""
+    heads = [node.started or 0 for node in view.gcs.nodes if node.is_head] if view.gcs else []
+    return not worker.nodes and min(heads, default=0) > worker.machine.started
 
 
 def dead_nodes(view: View) -> Effects:
@@ -66,6 +76,8 @@ def dead_nodes(view: View) -> Effects:
         if _has_drained(worker):
             cause = Cause.PREEMPTED if worker.notice else Cause.IDLE
             yield Remove(worker.machine, cause, "its node has drained")
+        elif view.now >= max(due, view.rejoined_by) and _is_of_an_earlier_ray(view, worker):
+            yield Remove(worker.machine, Cause.NODE_LOST, "Ray was started anew on the head")
         elif view.now >= due:
             why = f"its node stayed dead for {wording.span(view.policy.dead_node_timeout)}"
             yield Remove(worker.machine, Cause.NODE_LOST, why, on_suspicion=True)
@@ -99,6 +111,7 @@ def stuck_machines(view: View) -> Effects:
         for worker in view.workers
         if (removal := worker.record.removal)
         and worker.stage not in (Stage.GONE, Stage.STOPPING)
+        and not (worker.stage is Stage.STOPPED and worker.machine.is_kept_by(view.cluster))
         and (removal.fault or removal.attempts >= MOST_ATTEMPTS)
     }
     for worker in view.at(Stage.STOPPING):

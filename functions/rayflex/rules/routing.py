@@ -106,7 +106,7 @@ def routed(view: View, actions: Sequence[Action]) -> Effects:
         set() if "route" in view.ledger.refusals else {m.machine.id for m in serving(view, route)}
     )
     for action in actions:
-        if not _waits_for_the_route(action) or held.isdisjoint(_removes(action)):
+        if not _waits_for_the_route(action) or (held | route.unread).isdisjoint(_removes(action)):
             yield action
         elif isinstance(action, Remove) and kept & _removes(action):
             name = action.machine.name

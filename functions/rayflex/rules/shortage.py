@@ -9,7 +9,7 @@ from rayflex.model.demand import Gang, Request
 from rayflex.model.ledger import Stage
 from rayflex.model.machines import NO_ROOM
 from rayflex.model.plan import Action, Remove, Waiting
-from rayflex.model.status import Cause, Fault, Finding, Severity, Unknown
+from rayflex.model.status import Cause, ConditionType, Fault, Finding, Severity, Status, Unknown
 from rayflex.rules import wording
 from rayflex.rules.pools import open_pools, spend
 from rayflex.rules.sizing import Sizing
@@ -74,8 +74,8 @@ def stalled_since(view: View, sizing: Sizing | None) -> float | None:
 
 
 def stalled_autoscaler(view: View, sizing: Sizing, proposed: Sequence[Action]) -> Iterator[Finding]:
-    """Where Ray scales: it has long left undone what Rayflex would have done, up or down."""
-    if view.mode is Mode.MANAGE or not view.cluster.scales_itself:
+    """What Rayflex would have done, up or down, has long been left undone."""
+    if view.mode is Mode.MANAGE or not (view.cluster.scales_itself or view.is_abandoned):
         return
     if view.now < view.rejoined_by and Cause.AUTOSCALER_STALLED not in view.ledger.alerts:
         return
@@ -87,18 +87,24 @@ def stalled_autoscaler(view: View, sizing: Sizing, proposed: Sequence[Action]) -
         if worker.machine.id in spare and worker.idle_for is not None
         if (late := worker.idle_for - view.idle_timeout(worker.machine.group)) >= patience
     }
+    undone = "nothing scales this cluster" if view.is_abandoned else "Ray's autoscaler {} none"
     if sizing.launch and since is not None and view.now >= since + patience:
         what = f"More workers of {wording.some(sizing.launch)} are needed and within the limits"
-        severity, message = Severity.ERROR, f"{what}, but Ray's autoscaler launches none."
+        severity, message = Severity.ERROR, f"{what}, but {undone.format('launches')}."
     elif overdue:
         what = f"Long idle and not needed: {wording.some(overdue)}"
-        severity, message = Severity.WARNING, f"{what}. Ray's autoscaler removes none."
+        severity, message = Severity.WARNING, f"{what}, but {undone.format('removes')}."
         since = min(overdue.values())
     else:
         return
     remedy = "Read /tmp/ray/session_latest/logs/monitor.log on the head."
     if view.cluster.operator:
         remedy = "Read the autoscaler's log: the head pod's `autoscaler` container."
+    if view.is_abandoned:
+        remedy = "Its head runs no autoscaler. Use manage; or, for a fixed size, make each minimum "
+        remedy += (
+            f"and maximum equal; or go back to Ray's: rayflex handover {view.cluster.name} --back"
+        )
     yield Finding(Cause.AUTOSCALER_STALLED, severity, view.cluster.name, message, remedy, since)
 
 
@@ -147,9 +153,21 @@ def _minimums_over_the_cap(view: View, sizing: Sizing) -> Iterator[Finding]:
         yield _capped(view, names, f"The spend cap leaves no room for the minimum of {names}")
 
 
+def placed_by(view: View, unmet: Unmet) -> float:
+    """Ray takes moments to settle a gang and other work on machines that have just joined."""
+    was_met = any(
+        (c.type, c.status) == (ConditionType.DEMAND_MET, Status.TRUE)
+        for c in view.ledger.conditions
+    )
+    if unmet.why is not Why.OLDER_WORK or not was_met:
+        return 0
+    joined = (w.record.since for w in view.at(Stage.READY) if w.machine.group in unmet.groups)
+    return max((since + PATIENCE for since in joined), default=0)
+
+
 def unmet_work(view: View, sizing: Sizing) -> Iterator[Finding]:
     alike: dict[tuple[Why, tuple[str, ...]], list[Unmet]] = defaultdict(list)
-    for unmet in sizing.unmet:
+    for unmet in (each for each in sizing.unmet if view.now >= placed_by(view, each)):
         alike[unmet.why, unmet.groups].append(unmet)
     yield from _unscaled(view, sizing)
     yield from _minimums_over_the_cap(view, sizing)

@@ -10,10 +10,13 @@ from rayflex.model.cluster import Group, Mode
 from rayflex.model.gcs import GcsState, Node, NodeState
 from rayflex.model.ledger import Stage
 from rayflex.model.machines import Role
+from rayflex.rules.learning import as_in_ray
 from rayflex.rules.members import Member
 from rayflex.rules.planner.solve import solve
 from rayflex.rules.pools import open_pools, spend
+from rayflex.rules.purposes import purposes
 from rayflex.rules.remembering import SETTLING
+from rayflex.rules.slices import with_whole_slices
 from rayflex.rules.view import View
 
 ALWAYS_ALLOWED = 5  # machines that may be starting in a group, whatever the upscaling speed
@@ -27,6 +30,7 @@ class Sizing:
     unmet: tuple[Unmet, ...]
     needed: frozenset[str]  # ids of machines that waiting work or the floor will use
     unwanted: dict[str, int]  # by group: machines on their way that nothing will use
+    purposes: dict[str, list[str]]  # by group: the work that its launch is for
 
 
 def _overdue(view: View) -> list[Member]:
@@ -38,7 +42,7 @@ def _overdue(view: View) -> list[Member]:
         if (
             worker.machine.is_refused(view.now)
             if worker.machine.trouble
-            else worker.machine.started < late
+            else worker.machine.started < late or worker.machine.failed_step
         )
     ]
 
@@ -55,8 +59,12 @@ def size(view: View) -> Sizing | None:
         if busy and leaving and not worker.record.replaced and not worker.record.removal:
             to_replace[worker.machine.group].append(worker)
 
-    problem, holders = _problem(view, view.gcs, to_replace)
+    groups, hoped = as_in_ray(view.cluster.groups, view.ledger, view.gcs)
+    problem, holders = _problem(view, view.gcs, groups, to_replace)
     answer = solve(problem)
+    why = purposes(problem, answer) if view.mode is Mode.MANAGE else {}
+    if wider := with_whole_slices(problem, answer):
+        answer = solve(wider)
 
     ready = Counter(worker.machine.group for worker in view.at(Stage.READY))
     starting = view.in_flight + Counter(w.machine.group for w in view.at(Stage.JOINING))
@@ -71,6 +79,8 @@ def size(view: View) -> Sizing | None:
             count -= answer.together.get(group, 0)
         # As in Ray, minimums, the floor and gangs are not slowed.
         count = min(count, max(allowed - starting[group], answer.urgent.get(group, 0)))
+        if group in hoped:  # the first will show what the rest would be
+            count = min(count, int(not starting[group]))
         launch[group] = count + -count % view.groups[group].hosts
     entries = enumerate(zip(problem.nodes, answer.needed, strict=True))
     return Sizing(
@@ -80,6 +90,7 @@ def size(view: View) -> Sizing | None:
             if n.group and n.usable and i not in holders
         },
         launch={group: count for group, count in launch.items() if count},
+        purposes=why,
         together=answer.together,
         replace=dict(to_replace),
         unmet=answer.unmet,
@@ -102,11 +113,12 @@ def _of_node(view: View, node: Node, group: str | None) -> Nodes:
 
 
 def _problem(
-    view: View, gcs: GcsState, to_replace: dict[str, list[Member]]
+    view: View, gcs: GcsState, groups: dict[str, Group], to_replace: dict[str, list[Member]]
 ) -> tuple[Problem, dict[int, str]]:
     """The problem, and for each entry of its nodes that is one ready worker, the machine's id."""
-    ready = view.in_whole_replicas(view.at(Stage.READY))
-    groups = dict(view.groups)
+    # One that the platform could not be asked about has the room that GCS says it has.
+    unlisted = (w for w in view.at(Stage.UNSURE) if w.live_nodes)
+    ready = view.in_whole_replicas([*view.at(Stage.READY), *unlisted])
     heads = [n for m in view.members if m.machine.role is Role.HEAD for n in m.live_nodes]
     outside = [n for n in (*heads, *view.strangers) if n.state is not NodeState.DRAINING]
 
@@ -154,7 +166,7 @@ def _problem(
         demand=gcs.demand,
         gangs=gcs.gangs,
         floor=(gcs.legacy_floor if view.ledger.legacy_floor_is_newer else gcs.floor) or (),
-        closed=frozenset(name for name, open in pools.items() if not open),
+        closed=frozenset(name for name, open in pools.items() if not open or name in view.frozen),
         budget=None if cap is None else cap - spend(view),
     )
     return problem, holders

@@ -41,6 +41,10 @@ def _shape(request: Request) -> str:
     return amounts(request.resources) + (f" on {' or '.join(choices)}" if choices else "")
 
 
+def requests(request: Request) -> str:
+    return f"{counted(request.count, 'request')} for {_shape(request)}"
+
+
 def work(item: Request | Gang) -> str:
     """Plain demand goes without its count, which changes from moment to moment."""
     if isinstance(item, Request):

@@ -39,6 +39,7 @@ class Vm:
     stopped: float | None = None
     label_version: int = 0
     labels: dict[str, str] = field(init=False)
+    guest_attributes: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.labels = dict(self.properties.get("labels", {}))
@@ -82,7 +83,7 @@ class Cloud:
         self.vms: dict[str, Vm] = {}  # by id
         self.made: list[Vm] = []  # every VM there has been
         self.operations: dict[str, Json] = {}
-        self.endpoint_groups: dict[str, list[Json]] = {}
+        self.endpoint_groups: dict[tuple[str, str], list[Json]] = {}  # by zone and name
         self.templates: dict[str, Json] = {}  # any other is taken to exist, and to be empty
         self.secrets: dict[str, str] = {}
         self.operation_time, self.boot_time, self.stop_time = 1.0, 1.0, 1.0

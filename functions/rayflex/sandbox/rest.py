@@ -56,6 +56,7 @@ class RestApi:
             ("GET", f"{ZONE}/instances", self.list_instances),
             ("GET", "/compute/v1/projects/<project>/aggregated/instances", self.search),
             ("GET", f"{ZONE}/instances/<name>", self.get_instance),
+            ("GET", f"{ZONE}/instances/<name>/getGuestAttributes", self.get_guest_attribute),
             ("POST", f"{ZONE}/instances/<name>/stop", self.stop),
             ("DELETE", f"{ZONE}/instances/<name>", self.delete),
             ("POST", f"{ZONE}/instances/bulkInsert", self.bulk_insert),
@@ -154,6 +155,11 @@ class RestApi:
     def get_instance(self, project: str, zone: str, name: str) -> Json:
         return self._cloud.find(project, zone, name).json()
 
+    def get_guest_attribute(self, project: str, zone: str, name: str) -> Json:
+        key = request.args["variableKey"]
+        value = self._cloud.find(project, zone, name).guest_attributes.get(key)
+        return {"variableKey": key, "variableValue": _found(value, key)}
+
     def delete(self, project: str, zone: str, name: str) -> Json:
         return self._cloud.delete(self._cloud.find(project, zone, name))
 
@@ -174,18 +180,19 @@ class RestApi:
     def preempt(self, project: str, zone: str, name: str) -> Json:
         return self._cloud.preempt(self._cloud.find(project, zone, name))
 
-    def _endpoint_group(self, name: str) -> list[Json]:
-        return _found(self._cloud.endpoint_groups.get(name), f"networkEndpointGroups/{name}")
+    def _endpoint_group(self, zone: str, name: str) -> list[Json]:
+        group = self._cloud.endpoint_groups.get((zone, name))
+        return _found(group, f"networkEndpointGroups/{name}")
 
     def list_endpoints(self, project: str, zone: str, name: str) -> Json:
-        group = self._endpoint_group(name)
+        group = self._endpoint_group(zone, name)
         return self._page([{"name": e["instance"], "networkEndpoint": e} for e in group])
 
     def set_endpoints(self, project: str, zone: str, name: str, verb: str) -> Json:
         endpoints = request.get_json(force=True)["networkEndpoints"]
         for endpoint in endpoints:
             self._cloud.find(project, zone, endpoint["instance"])
-        group = self._endpoint_group(name)
+        group = self._endpoint_group(zone, name)
         return self._cloud.set_endpoints(group, endpoints, attach=verb == "attach")
 
     def list_operations(self, project: str, zone: str) -> Json:

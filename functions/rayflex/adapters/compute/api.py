@@ -115,6 +115,13 @@ class Zone:
     def instance(self, name: str) -> Json | None:
         return self._get(sdk.InstancesClient, f"instances/{name}", instance=name)
 
+    def guest_attribute(self, instance: str, key: str) -> str:
+        """Raises ComputeError if the VM has not set it."""
+        request = self._place | {"instance": instance, "variable_key": key}
+        with translated():
+            client = _client(sdk.InstancesClient, self._google)
+            return str(client.get_guest_attributes(request, **ONCE).variable_value)
+
     def disk(self, name: str) -> Json | None:
         return self._get(sdk.disks_client(), f"disks/{name}", disk=name)
 

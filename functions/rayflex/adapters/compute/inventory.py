@@ -8,6 +8,7 @@ from rayflex.adapters.absences import ask_directly, confirmed_gone, unlisted
 from rayflex.adapters.compute.api import Zones
 from rayflex.adapters.compute.listing import is_time_to_search, list_instances, unread_zone
 from rayflex.adapters.compute.operations import launch_operation, shortfall, with_preemptions
+from rayflex.adapters.compute.setups import with_failed_steps
 from rayflex.decoding.instances import read_instance
 from rayflex.decoding.shapes import Json
 from rayflex.model.enrolment import Enrolment
@@ -65,6 +66,7 @@ def read_inventory(
 
     instances = {vm["id"]: vm for vm in by_name.values()}
     machines = [read_instance(vm, cluster, home) for vm in instances.values()]
+    machines = with_failed_steps(zones, machines, now, fan_out)
     return Inventory(
         machines=tuple(with_preemptions(zones, machines, now)),
         gone=confirmed_gone(missing, answers, instances),

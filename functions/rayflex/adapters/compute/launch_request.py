@@ -37,7 +37,8 @@ def launch_request(
         HEAD_ZONE_LABEL: enrolment.zone,
     }
     items = template.properties.get("metadata", {}).get("items", [])
-    metadata = {item.get("key", ""): item.get("value", "") for item in items}
+    metadata = {"enable-guest-attributes": "TRUE"}  # by which a failed set-up names its step
+    metadata |= {item.get("key", ""): item.get("value", "") for item in items}
     metadata[SCRIPT_KEY] = startup_script(
         enrolment, action, google, own_script=metadata.get(SCRIPT_KEY, "")
     )
@@ -46,7 +47,7 @@ def launch_request(
         "count": len(intent.names),
         "minCount": min(intent.least, len(intent.names)),
         "perInstanceProperties": {name: {} for name in intent.names},
-        "instanceProperties": in_market(template.properties, group, intent.pool)
+        "instanceProperties": in_market(template, group, intent.pool)
         | {"labels": labels, "metadata": {"items": items}},
     }
     if template.instance_template:

@@ -2,6 +2,7 @@
 
 from rayflex.decoding.shapes import Json
 from rayflex.model.cluster import Group, Pool
+from rayflex.model.enrolment import Template
 
 SPOT = {
     "provisioningModel": "SPOT",
@@ -14,10 +15,18 @@ TIME_LIMITS = {"maxRunDuration", "terminationTime"}
 OWN_MODELS = ("FLEX_START", "RESERVATION_BOUND")  # the only way to such capacity, and not spot
 
 
-def in_market(properties: Json, group: Group, pool: Pool | None) -> Json:
+def _cannot_migrate(properties: Json, group: Group) -> bool:
+    has_gpu = properties.get("guestAccelerators") or group.resources.get("GPU")
+    return bool(has_gpu) and not properties.get("machineType", "").startswith("e2-")
+
+
+def in_market(template: Template, group: Group, pool: Pool | None) -> Json:
+    properties = template.properties
+    own = properties.get("scheduling", {})
+    if pool is None and _cannot_migrate(properties, group) and not template.instance_template:
+        return properties | {"scheduling": {"onHostMaintenance": "TERMINATE"} | own}
     if pool is None:
         return properties
-    own = properties.get("scheduling", {})
     if pool.spot:
         return properties | {"scheduling": own | SPOT, "reservationAffinity": NO_RESERVATION}
     if own.get("provisioningModel") in OWN_MODELS:
@@ -30,6 +39,6 @@ def in_market(properties: Json, group: Group, pool: Pool | None) -> Json:
     # Spot implies TERMINATE. On demand, an E2 must migrate, and a VM with a GPU cannot.
     if properties.get("machineType", "").startswith("e2-"):
         standard["onHostMaintenance"] = "MIGRATE"
-    elif properties.get("guestAccelerators") or group.resources.get("GPU"):
+    elif _cannot_migrate(properties, group):
         standard["onHostMaintenance"] = "TERMINATE"
     return properties | {"scheduling": standard}

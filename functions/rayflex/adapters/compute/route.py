@@ -8,7 +8,7 @@ from rayflex.decoding.shapes import Json
 from rayflex.model.enrolment import Enrolment
 from rayflex.model.machines import Machine, Phase, Role
 from rayflex.model.route import Route
-from rayflex.model.status import Unknown
+from rayflex.model.status import Finding, Severity, Unknown
 
 
 def endpoint(machine: Machine, port: int) -> Json:
@@ -19,13 +19,30 @@ def read_route(zones: Zones, enrolment: Enrolment, machines: Sequence[Machine]) 
     """Endpoints that are not this cluster's are left alone. Compute drops a deleted VM's itself."""
     name, port = f"the endpoint group {enrolment.endpoint_group}", enrolment.serve_port
     members = [machine for machine in machines if machine.role is not Role.OTHER]
-    try:
-        places = sorted({enrolment.zone, *(machine.zone for machine in members)})
-        found = [e for zone in places for e in zones(zone).endpoints(enrolment.endpoint_group)]
-    except ComputeError as error:
-        return Unknown(f"Could not read {name}: {error}", error.cause)
+    places = sorted({enrolment.zone, *(machine.zone for machine in members)})
+    found, faults = list[Json](), dict[str, ComputeError]()
+    for zone in places:
+        try:
+            found += zones(zone).endpoints(enrolment.endpoint_group)
+        except ComputeError as error:
+            faults[zone] = error
+    if len(faults) == len(places):
+        return Unknown(f"Could not read {name}: {faults[places[0]]}", faults[places[0]].cause)
     # An instance is named by its name, or by its URL.
     attached = {e.get("instance", "").rpartition("/")[2] for e in found if e.get("port") == port}
-    running = {m.id: m.ip for m in members if m.phase is Phase.RUNNING and m.ip}
+    known = (machine for machine in members if machine.zone not in faults)
+    running = {m.id: m.ip for m in known if m.phase is Phase.RUNNING and m.ip}
     inside = frozenset(machine.id for machine in members if machine.name in attached)
-    return Route(name, port, inside, probe_proxies(running, port))
+    return Route(
+        name,
+        port,
+        inside,
+        probe_proxies(running, port),
+        findings=tuple(_unread(name, zone, error) for zone, error in faults.items()),
+        unread=frozenset(m.id for m in members if m.zone in faults and not faults[m.zone].is_final),
+    )
+
+
+def _unread(name: str, zone: str, error: ComputeError) -> Finding:
+    message = f"Could not read {name} in {zone}, so that zone's endpoints stay as they are: {error}"
+    return Finding(error.cause, Severity.WARNING, zone, message, "Make one in each pool's zone.")

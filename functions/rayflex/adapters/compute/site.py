@@ -17,7 +17,7 @@ from rayflex.adapters.serve import serve_setup
 from rayflex.decoding.in_force import cluster_in_force
 from rayflex.decoding.instances import SET_UP, STATUS_LABEL
 from rayflex.decoding.obstacles import NO_TOKEN
-from rayflex.model.cluster import Cluster
+from rayflex.model.cluster import Cluster, Mode
 from rayflex.model.control import Handover, Released
 from rayflex.model.enrolment import Enrolment
 from rayflex.model.errors import BadInput, Unavailable
@@ -60,7 +60,7 @@ class ComputeSite:
     @cached_property
     def cluster(self) -> Cluster:
         cluster = cluster_in_force(self._enrolment)
-        has_token = self._keyring.has_token and self._enrolment.auth_mode != "disabled"
+        has_token = self._keyring.is_for(cluster.key) and self._enrolment.auth_mode != "disabled"
         if has_token and not self._enrolment.token_secret and NO_TOKEN not in cluster.obstacles:
             return replace(cluster, obstacles=(*cluster.obstacles, NO_TOKEN))
         return cluster
@@ -91,8 +91,9 @@ class ComputeSite:
     def _token(self) -> str:
         if self._enrolment.auth_mode == "disabled":
             return ""  # such a GCS rejects any token
-        secret = self._enrolment.token_secret
-        return self._google.secret(secret) if secret else self._keyring.token()
+        if secret := self._enrolment.token_secret:
+            return self._google.secret(secret)
+        return self._keyring.token(self.cluster.key)
 
     def gcs(self, address: str) -> AbstractContextManager[Gcs]:
         return connect(address, Credentials(self._token(), self._keyring.tls()))
@@ -109,8 +110,8 @@ class ComputeSite:
         ordered = sum(len(intent.names) for intent in ledger.intents)
         return handover.released(handover.left_behind(self._enrolment, members, ordered))
 
-    def lacking(self) -> list[str]:
-        return lacking(self._google, self._enrolment.project, self.cluster.mode)
+    def lacking(self, mode: Mode) -> list[str]:
+        return lacking(self._google, self._enrolment.project, mode)
 
     def redis(self, address: Address) -> Redis:
         from rayflex.adapters.redis import Visitor, examine
@@ -121,7 +122,8 @@ class ComputeSite:
             with suppress(Unavailable):
                 password = self._google.secret(login.password_secret)
         authority = None if login.own_authority else ""
-        return examine(address, Visitor(login.username, password, authority, identity=None))
+        namespace = self.cluster.storage.namespace if self.cluster.storage else None
+        return examine(address, Visitor(login.username, password, authority, None, namespace))
 
     def sharers(self) -> list[str]:
         names = []
@@ -160,7 +162,7 @@ class ComputeSite:
                 case Remove(machine=machine) if may_call(action):
                     zone = self._zone(machine.zone)
                     # By id: the name may have passed to another VM since we looked.
-                    if self.cluster.keeps_stopped and not machine.launched_by_us:
+                    if machine.is_kept_by(self.cluster):
                         return self._write(lambda: zone.stop(machine.id), [machine])
                     return self._write(lambda: zone.delete(machine.id), [machine])
                 case _:

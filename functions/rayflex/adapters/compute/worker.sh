@@ -14,11 +14,12 @@ step() {
   echo "rayflex: $what"
   "$@" </dev/null >>"$log" 2>&1 && return
   echo "rayflex: failed with status $?: $what; see $log"
+  from_metadata instance/guest-attributes/rayflex/failed --request PUT --data "$what" &>/dev/null
   exit 1
 }
 
 fetch() { curl --silent --show-error --fail --max-time 20 --retry 5 --retry-connrefused "$@"; }
-from_metadata() { fetch --noproxy '*' --header 'Metadata-Flavor: Google' "$metadata/$1"; }
+from_metadata() { fetch --noproxy '*' --header 'Metadata-Flavor: Google' "$metadata/$1" "${@:2}"; }
 json_field() { tr -d '\n' | sed -n "s/.*\"$1\" *: *\"\([^\"]*\)\".*/\1/p"; }
 quoted() { printf "'%s'" "${1//\'/\'\\\'\'}"; }
 
