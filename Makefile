@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-annotate --no-header
 TERRAFORM ?= $(shell command -v tofu || command -v terraform)
-PROTO := rayflex/adapters/gcs/gcs.proto
+PROTO := rayflex/clients/gcs/gcs.proto
 
 .PHONY: setup demo test quick installs operator older-ray simulate bench deploy lint pins proto
 
@@ -22,8 +22,8 @@ test: setup
 	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 quick: setup
-	$(BIN)/pytest --numprocesses 2 tests/decoding tests/rules tests/test_docs.py tests/test_surface.py \
-	  --ignore tests/rules/test_losses.py --ignore tests/rules/test_modes.py
+	$(BIN)/pytest --numprocesses 2 tests/inputs tests/platforms/compute/launcher tests/rules tests/test_docs.py tests/test_surface.py \
+	  --ignore tests/rules/repair/test_preemption.py --ignore tests/rules/test_modes.py
 
 installs: setup
 	$(BIN)/pytest -m installs
@@ -31,7 +31,7 @@ installs: setup
 # KubeRay's own operator in place of the stand-in. docs/contributing.md has the other variables.
 operator: setup
 	@test -x "$(OPERATOR)" || { echo "Give KubeRay's operator: make operator OPERATOR=PATH" >&2; exit 2; }
-	$(BIN)/pytest tests/kuberay -m operator --numprocesses 2 --operator="$(OPERATOR)" \
+	$(BIN)/pytest tests/platforms/kuberay -m operator --numprocesses 2 --operator="$(OPERATOR)" \
 	  --operator-release="$(or $(RELEASE),1.7)" --older-operator="$(OLDER)" --crds="$(CRDS)"
 
 # The last release with no state call, the first with each feature, and one between.

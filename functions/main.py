@@ -24,13 +24,14 @@ STARTING = threading.Lock()  # the requests of a first burst share one set of cl
 
 def _serve(request: Request, work: str) -> Reply:
     with STARTING:
-        from rayflex import delivery, probing, sweeping, wiring
+        from rayflex import wiring
+        from rayflex.controller import delivery, probe, sweep
 
         services = wiring.services()
     begin_request(dict(request.headers), SETTINGS.project)
     if work == "sweep":
-        return sweeping.sweep_clusters(services)
-    handle = probing.probe if work == "probe" else delivery.reconcile
+        return sweep.sweep_clusters(services)
+    handle = probe.probe if work == "probe" else delivery.reconcile
     return delivery.deliver(services, request.headers, request.get_data(), handle)
 
 

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import settings
 
 from rayflex.sandbox.processes import Processes
-from tests.emulators import Emulators
-from tests.real_redis import RealRedis
-from tests.world import World
+from tests.support.emulators import Emulators
+from tests.support.real_redis import RealRedis
+from tests.support.world import World
 
 # Google's clients and Ray would otherwise probe the cloud's metadata address.
 os.environ.update(NO_GCE_CHECK="true", RAY_USAGE_STATS_ENABLED="0", no_proxy="127.0.0.1")

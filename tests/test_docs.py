@@ -9,8 +9,8 @@ from rayflex.cli.app import app
 from rayflex.model.signals import EventType
 from rayflex.model.status import Cause, ConditionType
 from rayflex.sandbox.runner import FUNCTIONS
-from tests.files import ROOT
-from tests.surface import POLICY, SETTINGS, commands, flags
+from tests.support.files import ROOT
+from tests.support.surface import POLICY, SETTINGS, commands, flags
 
 COMMANDS = commands()
 PAGES = {path.stem: path for path in (ROOT / "README.md", *ROOT.glob("docs/*.md"))}

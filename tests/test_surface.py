@@ -1,5 +1,5 @@
-from tests.files import DATA
-from tests.surface import surface
+from tests.support.files import DATA
+from tests.support.surface import surface
 
 
 def test_the_public_and_stored_names_are_those_on_record():

@@ -2,7 +2,7 @@
 
 locals {
   modes   = ["observe", "assist", "manage"]
-  by_mode = jsondecode(file("${local.source}/rayflex/adapters/compute/permissions.json"))
+  by_mode = jsondecode(file("${local.source}/rayflex/platforms/compute/permissions.json"))
   gke_reads = [
     "container.events.list", "container.namespaces.get", "container.nodes.list", "container.pods.get", "container.pods.list",
     "container.services.get", "container.services.list",

@@ -6,6 +6,6 @@ resource "google_compute_project_metadata_item" "notice" {
   value = join("\n", [
     "topic=https://pubsub.googleapis.com/v1/${google_pubsub_topic.topic["instance"].id}:publish",
     "warning=$${1:-30}",
-    file("${local.source}/rayflex/adapters/compute/notice.sh"),
+    file("${local.source}/rayflex/platforms/compute/launch/notice.sh"),
   ])
 }

@@ -1,19 +1,11 @@
-"""What the round needs from the outside. `adapters/` has the implementations."""
+"""What the round needs from the outside. `platforms/`, `backends/` and `clients/` give it."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from rayflex.model.cluster import Cluster, Mode
-from rayflex.model.control import Handover, Released
-from rayflex.model.enrolment import Enrolment
-from rayflex.model.errors import Unavailable
-from rayflex.model.gcs import GcsState, NodeId
-from rayflex.model.journal import Round
-from rayflex.model.ledger import Ledger
-from rayflex.model.machines import Inventory
-from rayflex.model.plan import (
+from rayflex.model.actions import (
     Drain,
     MarkReady,
     Outcome,
@@ -23,10 +15,18 @@ from rayflex.model.plan import (
     Unregister,
     WriteConditions,
 )
+from rayflex.model.cluster import Cluster, Mode
+from rayflex.model.control import Handover, Released
+from rayflex.model.enrolment import Enrolment
+from rayflex.model.errors import Unavailable
+from rayflex.model.gcs import GcsState, NodeId
+from rayflex.model.ledger import Ledger
+from rayflex.model.machines import Inventory
+from rayflex.model.plan import Round
+from rayflex.model.redis import Address, Redis
 from rayflex.model.route import ServeSetup
 from rayflex.model.signals import Event, Signal
 from rayflex.model.status import Unknown
-from rayflex.model.storage import Address, Redis
 
 # Like `map`, and free to make the calls side by side.
 FanOut = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]

@@ -8,19 +8,19 @@ from contextvars import copy_context
 from functools import cache, partial
 from typing import Any
 
-from rayflex.adapters.cloud.firestore import FirestoreStore
-from rayflex.adapters.cloud.pubsub import PubSubBus
-from rayflex.adapters.cloud.tasks import CloudTimers
-from rayflex.adapters.compute.platform import ComputePlatform
-from rayflex.adapters.gcs.credentials import Keyring
-from rayflex.adapters.google import Google
-from rayflex.adapters.kuberay.api import Kubernetes, current_context
-from rayflex.adapters.kuberay.conditions import DEPLOYED, LOCAL
-from rayflex.adapters.kuberay.platform import KubeRayPlatform
-from rayflex.adapters.kuberay.secrets import Secrets
-from rayflex.adapters.sqlite.database import Database
-from rayflex.adapters.sqlite.queue import SqliteQueue
-from rayflex.adapters.sqlite.store import SqliteStore
+from rayflex.backends.firestore import FirestoreStore
+from rayflex.backends.pubsub import PubSubBus
+from rayflex.backends.sqlite.database import Database
+from rayflex.backends.sqlite.queue import SqliteQueue
+from rayflex.backends.sqlite.store import SqliteStore
+from rayflex.backends.tasks import CloudTimers
+from rayflex.clients.gcs.credentials import Keyring
+from rayflex.clients.google import Google
+from rayflex.platforms.compute.platform import ComputePlatform
+from rayflex.platforms.kuberay.actions.conditions import DEPLOYED, LOCAL
+from rayflex.platforms.kuberay.api import Kubernetes, current_context
+from rayflex.platforms.kuberay.platform import KubeRayPlatform
+from rayflex.platforms.kuberay.secrets import Secrets
 from rayflex.ports import Bus, Services, Store, Timers
 from rayflex.settings import CURRENT, Settings, listed, read_settings
 

@@ -11,17 +11,17 @@ from pathlib import Path
 import psutil
 
 from rayflex.model.events import cloud_event, probe_task, recheck_task
-from rayflex.sandbox.cloud_events import log_entry, pushed
+from rayflex.sandbox.compute.vm_events import log_entry, pushed
 from rayflex.sandbox.processes import Processes, wait_for
 from rayflex.sandbox.ray_nodes import own_environment
 from rayflex.sandbox.runner import FUNCTIONS
 from rayflex.sandbox.sandbox import scratch_folder
-from tests.emulators import Emulators
-from tests.files import ROOT
-from tests.installation import installation
-from tests.kuberay.control_plane import ControlPlane
-from tests.kuberay.crowd import crowded_cluster
-from tests.world import KEY
+from tests.support.emulators import Emulators
+from tests.support.files import ROOT
+from tests.support.installation import installation
+from tests.support.kuberay.control_plane import ControlPlane
+from tests.support.kuberay.crowd import crowded_cluster
+from tests.support.world import KEY
 
 REPEATS, MACHINES = 5, 2000
 USUAL = "import google.cloud.compute_v1, google.cloud.pubsub_v1, google.cloud.firestore, kubernetes"

@@ -14,8 +14,8 @@ from rayflex.sandbox.processes import Processes
 from rayflex.sandbox.sandbox import scratch_folder
 from rayflex.settings import Settings
 from rayflex.wiring import wire
-from tests.emulators import Emulators
-from tests.world import World
+from tests.support.emulators import Emulators
+from tests.support.world import World
 
 WINDOW, MONTH = 600, 30 * 86_400
 CALL = 0.025  # seconds: assumed for each call that a function makes, its own work included

@@ -10,11 +10,11 @@ import statistics
 import subprocess
 import sys
 
-from rayflex.adapters.documents import pack
-from rayflex.decoding.journals import as_line
+from rayflex.backends.documents import pack
+from rayflex.inputs.journals import as_line
 from rayflex.sandbox.sandbox import scratch_folder
 from tests.benchmarks.planner.compare import PLAN
-from tests.world import KEY, World
+from tests.support.world import KEY, World
 
 
 def recorded(folder):

@@ -8,11 +8,11 @@ from statistics import median
 from rayflex.sandbox.processes import Processes
 from rayflex.sandbox.ray_nodes import own_environment
 from rayflex.sandbox.sandbox import scratch_folder
-from tests.files import ROOT
-from tests.installation import installation
-from tests.kuberay.control_plane import ControlPlane
-from tests.kuberay.crowd import crowded_cluster
-from tests.world import KEY
+from tests.support.files import ROOT
+from tests.support.installation import installation
+from tests.support.kuberay.control_plane import ControlPlane
+from tests.support.kuberay.crowd import crowded_cluster
+from tests.support.world import KEY
 
 SIZES, MOST = (1000, 10_000), 12
 # The first round loads the clients. The last is traced, which slows it.

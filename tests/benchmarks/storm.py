@@ -7,16 +7,16 @@ from contextlib import closing, suppress
 
 import psutil
 
-from rayflex.adapters.sqlite.database import Database
+from rayflex.backends.sqlite.database import Database
 from rayflex.model.ledger import Stage
-from rayflex.sandbox.cloud_events import pushed
+from rayflex.sandbox.compute.vm_events import pushed
 from rayflex.sandbox.processes import Processes, free_port, is_listening, wait_for
 from rayflex.sandbox.ray_nodes import own_environment
 from rayflex.sandbox.sandbox import scratch_folder
-from tests.emulators import Emulators
-from tests.files import ROOT
-from tests.installation import installation
-from tests.world import KEY
+from tests.support.emulators import Emulators
+from tests.support.files import ROOT
+from tests.support.installation import installation
+from tests.support.world import KEY
 
 MACHINES, LOST, MOST_LISTINGS = 1000, 500, 20
 UNDELIVERED = "SELECT 1 FROM queue WHERE done IS NULL AND target = 'on_instance_event'"

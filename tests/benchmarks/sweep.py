@@ -7,14 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from statistics import median
 
-from rayflex.adapters.sqlite.database import Database
-from rayflex.decoding.enrolling import Choices, enrolment
+from rayflex.backends.sqlite.database import Database
 from rayflex.model.events import cloud_event, recheck_task
+from rayflex.platforms.compute.launcher.enrolling import Choices, enrolment
 from rayflex.sandbox.processes import Processes, free_port, wait_for
 from rayflex.sandbox.sandbox import create_head, scratch_folder
-from tests.emulators import Emulators
-from tests.files import launcher_file
-from tests.installation import installation
+from tests.support.emulators import Emulators
+from tests.support.files import launcher_file
+from tests.support.installation import installation
 
 CLUSTERS, TIMEOUT = 1000, 180
 

@@ -7,13 +7,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from rayflex.cli.history.anonymous import Anonymiser
-from rayflex.cli.history.deciding_again import decided_again, differences
-from rayflex.decoding.journals import as_line, read_rounds
+from rayflex.cli.replay.journal import decided_again, differences
+from rayflex.inputs.journals import as_line, read_rounds
 from rayflex.model.control import Pause
-from rayflex.model.demand import LabelRule, Request
-from rayflex.rules.fingerprints import digest
-from tests.files import DATA
+from rayflex.model.gcs import LabelRule, Request
+from rayflex.rules.state.fingerprints import digest
 from tests.simulation.runs import journal_of
+from tests.support.files import DATA
 
 
 def rounds_in(file):

@@ -10,8 +10,8 @@ import pytest
 from rayflex.model.gcs import GcsState
 from rayflex.model.times import format_time
 from rayflex.sandbox.processes import free_port, wait_for
-from tests.real_ray import real_ray
-from tests.real_redis import PASSWORD
+from tests.support.real_ray import real_ray
+from tests.support.real_redis import PASSWORD
 
 RIGHT, WRONG = ("--password-env", "RIGHT"), ("--password-env", "WRONG")
 

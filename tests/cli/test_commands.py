@@ -4,8 +4,8 @@ import pytest
 import yaml
 
 from rayflex.cli import clusters
-from tests.files import DATA, EVENTS, launcher
-from tests.world import KEY
+from tests.support.files import DATA, EVENTS, launcher
+from tests.support.world import KEY
 
 
 @pytest.fixture

@@ -6,14 +6,15 @@ import shlex
 
 import pytest
 
-from rayflex.cli import clusters, enroll, status
-from rayflex.doctor import check_clusters
+from rayflex.cli import clusters, status
+from rayflex.cli.enroll.command import enroll
+from rayflex.controller.doctor import check_clusters
 from rayflex.model.cluster import Mode
 from rayflex.model.ledger import Ledger
 from rayflex.model.status import Cause, Unknown
 from rayflex.sandbox.sandbox import create_head
-from tests.files import RAY_SCALES, launcher, launcher_file
-from tests.world import KEY
+from tests.support.files import RAY_SCALES, launcher, launcher_file
+from tests.support.world import KEY
 
 TPU = {"node_config": {"acceleratorType": "v4-8", "runtimeVersion": "v"}, "resources": {"TPU": 4}}
 

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from rayflex.adapters.sqlite.database import Database
-from tests.files import RAY_SCALES, launcher, node_type
-from tests.world import KEY
+from rayflex.backends.sqlite.database import Database
+from tests.support.files import RAY_SCALES, launcher, node_type
+from tests.support.world import KEY
 
 GPU = {"groups": {"gpu": node_type(resources={"GPU": 1})}}
 FIRST = [

@@ -8,7 +8,7 @@ import sys
 import pytest
 import yaml
 
-from tests.files import DATA, outside
+from tests.support.files import DATA, outside
 
 CASES = DATA / "cases"
 NOW = "2026-03-01T10:30:00Z"

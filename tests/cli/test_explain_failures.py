@@ -5,7 +5,7 @@ import json
 import pytest
 import yaml
 
-from tests.files import DATA
+from tests.support.files import DATA
 
 NOW = "2026-03-01T10:30:00Z"
 VMS = DATA / "cases/vm-stopped-workers-pile-up"

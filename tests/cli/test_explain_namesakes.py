@@ -8,7 +8,7 @@ from itertools import permutations
 import pytest
 import yaml
 
-from tests.files import DATA
+from tests.support.files import DATA
 
 VMS = DATA / "cases/vm-stopped-workers-pile-up"
 

@@ -5,16 +5,17 @@ import shutil
 import pytest
 from msgspec.structs import replace
 
-from rayflex.cli import clusters, terminal
-from rayflex.cli.history import replay
+from rayflex.cli import clusters
 from rayflex.cli.history.page import page
-from rayflex.decoding.journals import as_line, read_rounds
+from rayflex.cli.output import terminal
+from rayflex.cli.replay.command import replay
+from rayflex.inputs.journals import as_line, read_rounds
 from rayflex.model.errors import Unavailable
 from rayflex.model.status import Cause, Unknown
-from rayflex.sandbox.cloud_events import log_entry, pushed
-from tests.files import DATA
-from tests.journals import replayed
-from tests.world import KEY
+from rayflex.sandbox.compute.vm_events import log_entry, pushed
+from tests.support.files import DATA
+from tests.support.journals import replayed
+from tests.support.world import KEY
 
 HOSTILE = '<img src=x onerror="document.title=1">\x1b[2J[bold]</div>'
 

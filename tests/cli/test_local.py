@@ -12,8 +12,8 @@ import pytest
 import yaml
 
 from rayflex.sandbox.processes import wait_for
-from tests.files import ROOT, launcher
-from tests.journals import replayed
+from tests.support.files import ROOT, launcher
+from tests.support.journals import replayed
 
 pytestmark = pytest.mark.slow
 RAYFLEX = str(Path(sys.executable).with_name("rayflex"))

@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from rayflex.settings import read_settings
-from tests.files import DATA, EVENTS
+from tests.support.files import DATA, EVENTS
 
 VMS = DATA / "cases/vm-stopped-workers-pile-up"
 EXPLAIN = ["explain", "--now", "2026-12-26T00:00:00Z"]

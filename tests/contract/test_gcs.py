@@ -12,21 +12,21 @@ from types import SimpleNamespace
 
 import pytest
 
-from rayflex.adapters.gcs.client import connect
-from rayflex.adapters.gcs.credentials import Credentials, Keyring
+from rayflex.clients.gcs.client import connect
+from rayflex.clients.gcs.credentials import Credentials, Keyring
+from rayflex.model.actions import Drain, Report, Result, Unregister
 from rayflex.model.cluster import Cluster, Mode
-from rayflex.model.demand import Request
-from rayflex.model.gcs import Failed, Launches, Requested, Starting
+from rayflex.model.gcs import Failed, Launches, Request, Requested, Starting
 from rayflex.model.ledger import Ledger
 from rayflex.model.machines import Inventory, Machine, Phase, Role
-from rayflex.model.plan import Drain, Report, Result, Snapshot, Unregister
+from rayflex.model.plan import Snapshot
 from rayflex.rules.decide import decide
 from rayflex.rules.ray_versions import DRAIN_FROM, UNREGISTER_FROM
 from rayflex.sandbox.processes import wait_for
-from tests.certificates import certificate
-from tests.older_ray import python_with
-from tests.real_ray import real_ray
-from tests.simulated_ray import SimulatedRay
+from tests.support.certificates import certificate
+from tests.support.older_ray import python_with
+from tests.support.real_ray import real_ray
+from tests.support.simulated_ray import SimulatedRay
 
 pytestmark = pytest.mark.slow
 ray_from = pytest.mark.ray_from

@@ -9,27 +9,26 @@ from contextlib import closing
 
 import pytest
 
-from rayflex.adapters.cloud.firestore import LARGEST
-from rayflex.adapters.documents import pack
-from rayflex.adapters.sqlite.database import Database
-from rayflex.adapters.sqlite.queue import SqliteQueue
-from rayflex.decoding.enrolling import Choices, enrolment
-from rayflex.decoding.events import decode
+from rayflex.backends.documents import pack
+from rayflex.backends.firestore import LARGEST
+from rayflex.backends.sqlite.database import Database
+from rayflex.backends.sqlite.queue import SqliteQueue
 from rayflex.model import events
 from rayflex.model.cluster import Cluster
 from rayflex.model.errors import Unavailable
-from rayflex.model.journal import Round
 from rayflex.model.ledger import Ledger, Record, Stage
-from rayflex.model.plan import Snapshot
+from rayflex.model.plan import Round, Snapshot
 from rayflex.model.signals import Kind, Signal
 from rayflex.model.status import Unknown
+from rayflex.platforms.compute.launcher.enrolling import Choices, enrolment
+from rayflex.platforms.events import decode
 from rayflex.ports import Held, Lease, LeaseLost, Parked
-from rayflex.sandbox.cloud import Cloud
-from rayflex.sandbox.rest import RestApi
+from rayflex.sandbox.compute.cloud import Cloud
+from rayflex.sandbox.compute.rest import RestApi
 from rayflex.settings import read_settings
 from rayflex.wiring import wire
-from tests.emulators import PROJECT_NUMBER, cloud_tasks
-from tests.files import launcher_file
+from tests.support.emulators import PROJECT_NUMBER, cloud_tasks
+from tests.support.files import launcher_file
 
 FIRST, SECOND = Signal(Kind.RECHECK, "first"), Signal(Kind.RECHECK, "second")
 

@@ -4,8 +4,8 @@ import uuid
 
 import pytest
 
-from rayflex.adapters.compute.api import ComputeError, Zone
-from rayflex.adapters.google import Google
+from rayflex.clients.compute.api import ComputeError, Zone
+from rayflex.clients.google import Google
 from tests.simulation.compute import MemoryZone
 
 PROPERTIES = {

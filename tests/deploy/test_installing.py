@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.files import DATA, ROOT
-from tests.installation import clean_environment
+from tests.support.files import DATA, ROOT
+from tests.support.installation import clean_environment
 
 pytestmark = [pytest.mark.installs, pytest.mark.timeout(900)]
 

@@ -16,19 +16,19 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from rayflex.decoding.events import decode
-from rayflex.decoding.kuberay.disruptions import TERMINATION_TAINT
 from rayflex.model.errors import Unavailable
 from rayflex.model.events import OUTPUT, TARGETS, cloud_event, probe_task, recheck_task
+from rayflex.platforms.events import decode
+from rayflex.platforms.kuberay.analyzers.pod_disruptions import TERMINATION_TAINT
 from rayflex.sandbox.processes import wait_for
 from rayflex.sandbox.runner import FUNCTIONS
 from rayflex.settings import Settings, read_settings
 from tests.benchmarks.monthly_cost import size_of
 from tests.deploy.log_filters import matches
-from tests.files import EVENTS, ROOT, sample
-from tests.installation import clean_environment, installation
-from tests.tools import TERRAFORM, installed
-from tests.world import KEY
+from tests.support.files import EVENTS, ROOT, sample
+from tests.support.installation import clean_environment, installation
+from tests.support.tools import TERRAFORM, installed
+from tests.support.world import KEY
 
 pytestmark = pytest.mark.slow
 

@@ -5,8 +5,8 @@ import pytest
 
 from rayflex.model.cluster import Mode
 from rayflex.model.status import Cause, Unknown
-from rayflex.sandbox import cloud_events
-from tests.files import RAY_SCALES
+from rayflex.sandbox.compute import vm_events
+from tests.support.files import RAY_SCALES
 
 
 def stir(world):
@@ -43,7 +43,7 @@ def test_assist_drains_unregisters_and_deletes_only_what_preemption_stopped(worl
 def test_assist_does_not_take_an_events_word_that_a_stop_was_a_preemption(world):
     world.up(mode=Mode.ASSIST, adopt=5)
     _, stopped = stir(world)
-    world.emit(cloud_events.log_entry(stopped, "compute.instances.preempted", world.now))
+    world.emit(vm_events.log_entry(stopped, "compute.instances.preempted", world.now))
     world.run(60)
 
     assert stopped in world.workers

@@ -4,17 +4,17 @@ import pytest
 from msgspec.structs import replace
 
 from rayflex.model import events
+from rayflex.model.actions import DONE, Announce, Outcome, Remove, Result
 from rayflex.model.cluster import Cluster, Group, Mode, Operator, Policy
-from rayflex.model.demand import Gang, Request, Strategy
-from rayflex.model.gcs import GcsState, Node, NodeId, NodeState
+from rayflex.model.gcs import Gang, GcsState, Node, NodeId, NodeState, Request, Strategy
 from rayflex.model.ledger import Intent, Ledger
 from rayflex.model.machines import Inventory, Machine, Phase, Role
-from rayflex.model.plan import DONE, Announce, Outcome, Remove, Result, Snapshot
+from rayflex.model.plan import Snapshot
 from rayflex.model.signals import Kind, Signal
 from rayflex.model.status import Cause, Finding, Severity, Unknown
 from rayflex.rules.decide import decide
-from rayflex.rules.settling import settle
-from tests.world import START
+from rayflex.rules.state.record_actions import settle
+from tests.support.world import START
 
 HEAD = Machine("h", "h", Role.HEAD, "head", Phase.RUNNING, START - 100, ip="h", ready=True)
 WORKER = replace(HEAD, id="w", name="w", role=Role.WORKER, group="cpu", ip="w", tells_name=True)

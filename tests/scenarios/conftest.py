@@ -2,11 +2,11 @@ import time
 
 import pytest
 
-from rayflex.decoding.enrolling import Choices
 from rayflex.model.cluster import Mode
+from rayflex.platforms.compute.launcher.enrolling import Choices
 from rayflex.sandbox.processes import wait_for
 from rayflex.sandbox.sandbox import sandbox
-from tests.files import check_schema
+from tests.support.files import check_schema
 
 
 class Scenario:

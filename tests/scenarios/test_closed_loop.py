@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from tests.files import node_type
+from tests.support.files import node_type
 
 GROUPS = {
     "lean": ({"CPU": 16, "memory": 16}, "0.6"),

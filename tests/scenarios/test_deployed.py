@@ -9,15 +9,15 @@ from pathlib import Path
 
 import pytest
 
-from rayflex.decoding.envelopes import payload, unwrap
-from rayflex.sandbox.cloud import Refusal
-from rayflex.sandbox.cloud_events import notice
+from rayflex.inputs.envelopes import payload, unwrap
+from rayflex.sandbox.compute.rest import Trouble
+from rayflex.sandbox.compute.vm import Refusal
+from rayflex.sandbox.compute.vm_events import notice
 from rayflex.sandbox.processes import wait_for
 from rayflex.sandbox.ray_nodes import own_environment
-from rayflex.sandbox.rest import Trouble
-from tests.files import check_schema, sample
-from tests.installation import installation
-from tests.world import KEY
+from tests.support.files import check_schema, sample
+from tests.support.installation import installation
+from tests.support.world import KEY
 
 pytestmark = pytest.mark.slow
 

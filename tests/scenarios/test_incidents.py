@@ -6,11 +6,11 @@ import time
 import psutil
 import pytest
 
-from rayflex.decoding.files import yaml_documents
-from rayflex.decoding.launcher_file import read_launcher_file
-from rayflex.sandbox import cloud_events
+from rayflex.inputs.files import yaml_documents
+from rayflex.platforms.compute.launcher.file import read_launcher_file
+from rayflex.sandbox.compute import vm_events
 from rayflex.sandbox.processes import wait_for
-from tests.files import DATA, EVENTS, launcher_file, node_type, sample
+from tests.support.files import DATA, EVENTS, launcher_file, node_type, sample
 
 pytestmark = pytest.mark.slow
 ACTOR = """
@@ -76,14 +76,14 @@ def test_a_silent_loss_is_healed_by_its_event_and_false_events_harm_nothing(scen
     victim = next(vm for vm in s.launched if vm.name == name)
 
     def post(event):
-        body = json.dumps(cloud_events.pushed(event)).encode()
+        body = json.dumps(vm_events.pushed(event)).encode()
         assert s.box.runner.post("on_instance_event", body) == 204
 
-    false = cloud_events.log_entry(victim, "compute.instances.preempted", time.time())
+    false = vm_events.log_entry(victim, "compute.instances.preempted", time.time())
     post(false)
     false["resource"]["labels"]["instance_id"] = "1"  # an earlier VM of the same name
     post(false)
-    notice = cloud_events.notice(victim, time.time(), 30)
+    notice = vm_events.notice(victim, time.time(), 30)
     post(notice | {"data": notice["data"] | {"id": "1"}})
     time.sleep(3)
     assert [action["action"] for action in s.actions] == ["launch"]
@@ -95,7 +95,7 @@ def test_a_silent_loss_is_healed_by_its_event_and_false_events_harm_nothing(scen
     s.box.cloud.preempt(victim)
     wait_for("the VM to stop", lambda: victim.status == "TERMINATED")
     assert not s.driver.run(DEATHS)
-    post(cloud_events.log_entry(victim, "compute.instances.preempted", time.time()))
+    post(vm_events.log_entry(victim, "compute.instances.preempted", time.time()))
     assert s.driver.run(MACHINES) != [name]
     assert s.driver.run(DEATHS) == ["Rayflex: its machine was preempted"]
 

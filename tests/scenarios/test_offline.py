@@ -5,8 +5,8 @@ from contextlib import ExitStack
 import pytest
 
 from rayflex.sandbox.processes import free_port, wait_for
-from tests.forwarder import Forwarder
-from tests.real_ray import real_ray
+from tests.support.forwarder import Forwarder
+from tests.support.real_ray import real_ray
 
 pytestmark = pytest.mark.slow
 

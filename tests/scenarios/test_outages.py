@@ -4,11 +4,11 @@ import json
 
 import pytest
 
-from rayflex.adapters.sqlite.database import Database
+from rayflex.backends.sqlite.database import Database
 from rayflex.sandbox.processes import wait_for
 from rayflex.settings import read_settings
-from tests.files import launcher_file
 from tests.scenarios.test_incidents import ACTOR, MACHINES
+from tests.support.files import launcher_file
 
 pytestmark = pytest.mark.slow
 

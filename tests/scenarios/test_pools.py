@@ -4,11 +4,11 @@ import random
 
 import pytest
 
-from rayflex.decoding.enrolling import Choices, enrolment
 from rayflex.model.errors import BadInput
-from rayflex.sandbox.cloud import is_spot
-from tests.files import launcher_file, node_type
-from tests.world import KEY
+from rayflex.platforms.compute.launcher.enrolling import Choices, enrolment
+from rayflex.sandbox.compute.launch_checks import is_spot
+from tests.support.files import launcher_file, node_type
+from tests.support.world import KEY
 
 A, B, C = ("us-central1-a", True), ("us-central1-b", True), ("us-central1-a", False)
 POOLS = ["cpu=us-central1-a:spot@1", "cpu=us-central1-b:spot@1", "cpu=us-central1-a:on-demand@3"]

@@ -13,8 +13,8 @@ import pytest
 import requests
 
 from rayflex.sandbox.processes import free_port, wait_for
-from tests.files import launcher_file
-from tests.forwarder import Forwarder
+from tests.support.files import launcher_file
+from tests.support.forwarder import Forwarder
 
 pytestmark = pytest.mark.slow
 APP = """

@@ -2,9 +2,9 @@
 
 import pytest
 
-from rayflex.adapters.sqlite.database import Database
-from rayflex.sandbox import cloud_events
-from tests.world import KEY
+from rayflex.backends.sqlite.database import Database
+from rayflex.sandbox.compute import vm_events
+from tests.support.world import KEY
 
 HOME, OTHER = "us-central1-a", "us-central1-b"
 
@@ -45,7 +45,7 @@ def test_workers_of_a_forgotten_pool_are_counted_and_scaled_down(abroad, forget)
 
 def test_their_notices_still_find_the_cluster(abroad):
     abroad.enroll(max_workers=4)
-    abroad.emit(cloud_events.notice(vm := abroad.workers[0], abroad.now, 30))
+    abroad.emit(vm_events.notice(vm := abroad.workers[0], abroad.now, 30))
     abroad.run(2)
 
     assert abroad.ray.on(vm).draining

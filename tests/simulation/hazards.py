@@ -2,10 +2,10 @@
 
 from functools import partial
 
+from rayflex.model.actions import Outcome, Result
 from rayflex.model.errors import Unavailable
-from rayflex.model.plan import Outcome, Result
 from rayflex.model.status import Cause, Unknown
-from tests.world import Crash
+from tests.support.world import Crash
 
 TICK = 3
 # Each seed has about half of these, each with this chance at each call or event.

@@ -6,8 +6,8 @@ from urllib.parse import unquote
 
 import msgspec
 
-from rayflex.adapters.kuberay.api import KubernetesError
 from rayflex.model.times import format_time
+from rayflex.platforms.kuberay.api import KubernetesError
 
 
 def _copy(value):

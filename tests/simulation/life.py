@@ -6,18 +6,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
 
-from rayflex import delivery, probing, sweeping
-from rayflex.adapters.sqlite.database import Database
-from rayflex.adapters.sqlite.queue import SqliteQueue
-from rayflex.adapters.sqlite.store import SqliteStore
+from rayflex.backends.sqlite.database import Database
+from rayflex.backends.sqlite.queue import SqliteQueue
+from rayflex.backends.sqlite.store import SqliteStore
+from rayflex.controller import delivery, probe, sweep
 from rayflex.model.events import OUTPUT
 from rayflex.ports import Services
-from rayflex.sandbox.cloud_events import pushed
-from tests.simulated_ray import SimulatedRay
+from rayflex.sandbox.compute.vm_events import pushed
 from tests.simulation.hazards import HAZARDS, TICK, Hazards, Port
 from tests.simulation.mishaps import Mishaps
 from tests.simulation.promises import Promises
-from tests.world import START, Crash
+from tests.support.simulated_ray import SimulatedRay
+from tests.support.world import START, Crash
 
 STORMY, LONGEST_RECOVERY, QUIET = 120, 2400, 70
 
@@ -99,8 +99,8 @@ class Life(Hazards, Mishaps, Promises):
         )
         try:
             if message.target == "sweep":
-                return sweeping.sweep_clusters(self.services)[1] < 300
-            handle = probing.probe if message.target == "probe_gcs" else delivery.reconcile
+                return sweep.sweep_clusters(self.services)[1] < 300
+            handle = probe.probe if message.target == "probe_gcs" else delivery.reconcile
             return delivery.deliver(self.services, [], message.body, handle)[1] < 300
         except Crash:
             return False

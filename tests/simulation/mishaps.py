@@ -2,9 +2,9 @@
 
 from functools import partial
 
+from rayflex.controller.pause import set_pause
 from rayflex.model.control import Pause
 from rayflex.model.status import Cause, Unknown
-from rayflex.pausing import set_pause
 
 
 class Mishaps:

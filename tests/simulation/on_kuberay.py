@@ -3,24 +3,24 @@
 from contextlib import suppress
 from types import SimpleNamespace
 
-from rayflex.adapters.gcs.credentials import Keyring
-from rayflex.adapters.google import Google
-from rayflex.adapters.kuberay.api import KubernetesError, path
-from rayflex.adapters.kuberay.platform import KubeRayPlatform
-from rayflex.adapters.kuberay.secrets import Secrets
+from rayflex.clients.gcs.credentials import Keyring
+from rayflex.clients.google import Google
 from rayflex.model.times import format_time
-from rayflex.sandbox.cloud import Cloud
-from rayflex.sandbox.cloud_events import log_entry
+from rayflex.platforms.kuberay.api import KubernetesError, path
+from rayflex.platforms.kuberay.platform import KubeRayPlatform
+from rayflex.platforms.kuberay.secrets import Secrets
 from rayflex.sandbox.cluster_watch import audit_entry
-from tests.kuberay.kube_world import SimulatedPods
-from tests.kuberay.kubelet import Kubelet
-from tests.kuberay.objects import label, name_of
-from tests.kuberay.stand_in.clusters import Operator
+from rayflex.sandbox.compute.cloud import Cloud
+from rayflex.sandbox.compute.vm_events import log_entry
 from tests.simulation.compute import UNREACHED, MemoryZone
 from tests.simulation.hazards import Port
 from tests.simulation.kubernetes import MemoryKubernetes
 from tests.simulation.life import Life
 from tests.simulation.promises import POLICY
+from tests.support.kuberay.kube_world import SimulatedPods
+from tests.support.kuberay.kubelet import Kubelet
+from tests.support.kuberay.objects import label, name_of
+from tests.support.kuberay.stand_in.clusters import Operator
 
 CLUSTER = path("rayclusters", "ml", "demo")
 TEMPLATE = {
@@ -57,10 +57,10 @@ class OnKubeRay(Life):
         )
         self.pods.stop = self._stop
         self.patch(
-            "rayflex.adapters.compute.api.Zone",
+            "rayflex.clients.compute.api.Zone",
             lambda _, *place: Port(MemoryZone(self.cloud, *place), self._compute_call),
         )
-        self.patch("rayflex.adapters.kuberay.site.connect", lambda *_: self.gcs)
+        self.patch("rayflex.platforms.kuberay.site.connect", lambda *_: self.gcs)
         api = Port(self.api, self._api_call)
         self.services.platforms.append(
             KubeRayPlatform(api, "ml", google, Secrets(api, Keyring({}, google)), self.clock, map)

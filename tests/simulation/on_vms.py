@@ -2,19 +2,20 @@
 
 from functools import partial
 
-from rayflex.adapters.compute.platform import ComputePlatform
-from rayflex.adapters.gcs.credentials import Keyring
-from rayflex.adapters.google import Google
-from rayflex.decoding.enrolling import Choices, Surroundings, enrolment
+from rayflex.clients.gcs.credentials import Keyring
+from rayflex.clients.google import Google
 from rayflex.model.cluster import Mode
-from rayflex.sandbox import cloud_events
-from rayflex.sandbox.cloud import Cloud, is_spot
-from tests.files import launcher_file
+from rayflex.platforms.compute.launcher.enrolling import Choices, Surroundings, enrolment
+from rayflex.platforms.compute.platform import ComputePlatform
+from rayflex.sandbox.compute import vm_events
+from rayflex.sandbox.compute.cloud import Cloud
+from rayflex.sandbox.compute.launch_checks import is_spot
 from tests.simulation.compute import RATE_LIMITED, UNREACHED, MemoryZone
 from tests.simulation.hazards import TICK, Port
 from tests.simulation.life import Life
 from tests.simulation.promises import POLICY
-from tests.world import KEY, SPOT
+from tests.support.files import launcher_file
+from tests.support.world import KEY, SPOT
 
 PLACE, NETWORK = ("demo-project", "us-central1-a"), [{"network": "default"}]
 POOLS = ["cpu=us-central1-a:spot@1", "cpu=us-central1-b:on-demand@2"]
@@ -36,12 +37,12 @@ class OnVms(Life):
             {},
         )
         self.patch(
-            "rayflex.adapters.compute.api.Zone",
+            "rayflex.clients.compute.api.Zone",
             lambda _, *place: Port(
                 MemoryZone(self.cloud, *place), partial(self._compute_call, place)
             ),
         )
-        self.patch("rayflex.adapters.compute.site.connect", lambda *_: self.gcs)
+        self.patch("rayflex.platforms.compute.site.connect", lambda *_: self.gcs)
         self.services.platforms.append(
             ComputePlatform(self.services.store, google, Keyring({}, google), map)
         )
@@ -179,7 +180,7 @@ class OnVms(Life):
 
     def head_notice(self):
         """Which nothing follows."""
-        self.emit("on_instance_event", cloud_events.notice(self.head, self.now, 30))
+        self.emit("on_instance_event", vm_events.notice(self.head, self.now, 30))
 
     def stock_out(self):
         self.cloud.checks_stock_first = self.rng.random() < 0.5
@@ -189,13 +190,13 @@ class OnVms(Life):
 
     def false_events(self):
         for vm in self.some_workers(2):
-            notice = cloud_events.notice(vm, self.now, 30)
+            notice = vm_events.notice(vm, self.now, 30)
             self.emit(
                 "on_instance_event",
-                cloud_events.log_entry(vm, "compute.instances.preempted", self.now),
+                vm_events.log_entry(vm, "compute.instances.preempted", self.now),
             )
             self.emit("on_instance_event", notice | {"data": notice["data"] | {"id": "1"}})
-            self.emit("on_instance_event", cloud_events.notice(vm, vm.created - 20, 170))
+            self.emit("on_instance_event", vm_events.notice(vm, vm.created - 20, 170))
 
     def raylet_crash(self):
         for vm in self.some_workers(3):

@@ -4,16 +4,19 @@ import inspect
 import textwrap
 from contextlib import contextmanager
 
-from rayflex import round
-from rayflex.adapters.absences import confirmed_gone
-from rayflex.adapters.compute.site import ComputeSite
-from rayflex.adapters.kuberay.scaling import guarded_patch
-from rayflex.rules import losses, members, modes, restraint, shrinking, sizing
+from rayflex.controller import reconcile
+from rayflex.platforms.compute.site import ComputeSite
+from rayflex.platforms.kuberay.actions.replicas import guarded_patch
+from rayflex.platforms.unlisted import confirmed_gone
+from rayflex.rules import guards, modes
+from rayflex.rules.repair import preemption
+from rayflex.rules.scaling import demand, scale_down
+from rayflex.rules.state import lifecycle
 
 # The function, the right code, the wrong code, and the promise that then breaks.
 BUGS = {
     "no intent saved": (
-        round._pass,
+        reconcile._pass,
         "services.store.save(lease, saved)",
         "services.store.save(lease, structs.replace(saved, intents=lease.ledger.intents))",
         "over the maximum",
@@ -31,12 +34,12 @@ BUGS = {
         "live node .* was unregistered",
     ),
     "launches in flight not counted": (
-        sizing._problem,
+        demand._problem,
         "view.in_flight - view.refused",
         "Counter()",
         "over the maximum",
     ),
-    "removal without a drain": (shrinking._retire, "worker.live_nodes", "()", "without a drain"),
+    "removal without a drain": (scale_down._retire, "worker.live_nodes", "()", "without a drain"),
     "count lowered without a name": (
         guarded_patch,
         "named[machine.group] += names",
@@ -55,18 +58,23 @@ BUGS = {
         "return Mode.ASSIST",
         r"in \{'assist'\}",
     ),
-    "spend cap ignored": (sizing._problem, "cap - spend(view)", "None", "spend cap was passed"),
-    "removal budget ignored": (restraint.restrain, "budget <= 0", "False", "budget was passed"),
-    "notice ignored": (losses.notices, "worker.notice is None", "True", "brought no drain"),
-    "loss not told": (losses.confirmed_losses, "view.gcs is None", "True", "was not unregistered"),
+    "spend cap ignored": (demand._problem, "cap - spend(view)", "None", "spend cap was passed"),
+    "removal budget ignored": (guards.restrain, "budget <= 0", "False", "budget was passed"),
+    "notice ignored": (preemption.notices, "worker.notice is None", "True", "brought no drain"),
+    "loss not told": (
+        preemption.confirmed_losses,
+        "view.gcs is None",
+        "True",
+        "was not unregistered",
+    ),
     "head never outlives its notice": (
-        members.members,
+        lifecycle.members,
         "machine.role is Role.HEAD",
         "False",
         "does not converge",
     ),
     "idle workers kept": (
-        shrinking._Thinning._idle,
+        scale_down._Thinning._idle,
         "idle_for < timeout",
         "True",
         "does not converge",

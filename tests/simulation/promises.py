@@ -1,7 +1,7 @@
 """The design's promises, checked against the world as it really is."""
 
 from rayflex.model.gcs import Launches
-from tests.world import START
+from tests.support.world import START
 
 POLICY = {
     "idle_timeout": 30,

@@ -7,7 +7,7 @@ import tempfile
 import traceback
 from pathlib import Path
 
-from rayflex.decoding.journals import as_line
+from rayflex.inputs.journals import as_line
 from tests.simulation.on_kuberay import OnKubeRay
 from tests.simulation.on_vms import OnVms
 from tests.simulation.promises import Broken

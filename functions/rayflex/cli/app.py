@@ -8,22 +8,22 @@ from typing import Annotated
 import typer
 
 from rayflex.cli import (
-    check,
+    check_redis,
     decode,
+    dev,
     doctor,
-    enroll,
-    explain,
     handover,
-    local,
     parked,
     pause,
     plan,
     release,
     status,
 )
+from rayflex.cli.enroll.command import enroll, enrolled, unenroll
+from rayflex.cli.explain.command import explain
 from rayflex.cli.history.command import history
-from rayflex.cli.history.replay import replay
-from rayflex.cli.terminal import complain, say
+from rayflex.cli.output.terminal import complain, say
+from rayflex.cli.replay.command import replay
 from rayflex.model.errors import BadInput, Unavailable
 
 app = typer.Typer(
@@ -33,11 +33,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # they print local variables, which may hold secrets
 )
 for command in (
-    explain.explain,
+    explain,
     status.status,
-    enroll.enroll,
-    enroll.enrolled,
-    enroll.unenroll,
+    enroll,
+    enrolled,
+    unenroll,
     pause.pause,
     pause.resume,
     handover.handover,
@@ -48,11 +48,11 @@ for command in (
     parked.parked,
     decode.decode,
     plan.plan,
-    local.dev,
-    local.demo,
+    dev.dev,
+    dev.demo,
 ):
     app.command()(command)
-app.add_typer(check.check, name="check")
+app.add_typer(check_redis.check, name="check")
 
 
 def _show_version(is_asked: bool) -> None:

@@ -7,10 +7,10 @@ from typing import Annotated
 
 import typer
 
-from rayflex.cli.terminal import errors, say
+from rayflex.cli.output.terminal import errors, say
+from rayflex.controller.timers import ask_for_round
 from rayflex.model.errors import BadInput, Unavailable
 from rayflex.ports import Services, Site
-from rayflex.round import ask_for_round
 from rayflex.settings import CURRENT, read_settings
 from rayflex.wiring import wire
 

@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from rayflex.cli.terminal import AsJson, Complaints, print_json, say
-from rayflex.decoding.files import read_text
-from rayflex.decoding.saved_events import items_in, saved_events
+from rayflex.cli.output.terminal import AsJson, Complaints, print_json, say
+from rayflex.cli.replay.saved_events import items_in, saved_events
+from rayflex.inputs.files import read_text
 from rayflex.model.errors import BadInput
 from rayflex.model.signals import Signal
 from rayflex.model.times import format_time

@@ -10,15 +10,15 @@ from typing import Annotated
 import msgspec
 import typer
 
-from rayflex.adapters.google import Google
-from rayflex.cli.terminal import AsJson, print_json, rows, text
-from rayflex.doctor import TEST_NOTE, Check, Progress, check_clusters
+from rayflex.cli.output.terminal import AsJson, print_json, rows, text
+from rayflex.clients.google import Google
+from rayflex.controller.doctor import TEST_NOTE, Check, Progress, check_clusters
+from rayflex.controller.sweep import SILENT, since_last_sweep
 from rayflex.model import events
 from rayflex.model.errors import BadInput, Unavailable
 from rayflex.ports import Services
 from rayflex.rules import wording
 from rayflex.settings import Settings, read_settings
-from rayflex.sweeping import SILENT, since_last_sweep
 from rayflex.wiring import wire
 
 YOURS = "Check RAYFLEX_PROJECT and RAYFLEX_NAME, and that you are among the module's `admins`."

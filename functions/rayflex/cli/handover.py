@@ -7,11 +7,11 @@ from typing import Annotated
 import typer
 
 from rayflex.cli.clusters import Contexts, Name, Namespaces, services_for, site_of
-from rayflex.cli.report import as_data, print_findings
-from rayflex.cli.terminal import AsJson, print_json, rows, say
-from rayflex.pausing import pause_of
+from rayflex.cli.output.report import as_data, print_findings
+from rayflex.cli.output.terminal import AsJson, print_json, rows, say
+from rayflex.controller.pause import pause_of
+from rayflex.controller.sweep import SILENT, since_last_sweep
 from rayflex.rules.handover import obstacles_in, way_back, way_in
-from rayflex.sweeping import SILENT, since_last_sweep
 
 
 def handover(

@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
-from rayflex.decoding.files import only, yaml_documents
-from rayflex.decoding.launcher_file import LauncherFile, read_launcher_file
-from rayflex.decoding.shapes import nearest
+from rayflex.inputs.files import only, yaml_documents
+from rayflex.inputs.validate import nearest
 from rayflex.model.cluster import Mode
+from rayflex.platforms.compute.launcher.file import LauncherFile, read_launcher_file
 
 
 def _mode(text: str) -> Mode:

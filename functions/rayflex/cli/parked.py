@@ -2,7 +2,7 @@
 
 import os
 
-from rayflex.cli.terminal import AsJson, print_json, rows, say
+from rayflex.cli.output.terminal import AsJson, print_json, rows, say
 from rayflex.model.times import format_time
 from rayflex.wiring import wire
 

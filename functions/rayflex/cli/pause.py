@@ -15,12 +15,12 @@ from rayflex.cli.clusters import (
     key_of,
     services_for,
 )
-from rayflex.cli.terminal import complain, say
+from rayflex.cli.output.terminal import complain, say
+from rayflex.controller.pause import ALL, VERSION, own_pause, set_pause
+from rayflex.controller.sweep import SILENT, since_last_sweep
 from rayflex.model.control import Pause
 from rayflex.model.errors import BadInput
-from rayflex.pausing import ALL, VERSION, own_pause, set_pause
 from rayflex.ports import Services
-from rayflex.sweeping import SILENT, since_last_sweep
 
 Every = Annotated[bool, typer.Option("--all", help="Every cluster, and any that comes later.")]
 

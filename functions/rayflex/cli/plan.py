@@ -5,12 +5,12 @@ from typing import Annotated
 
 import typer
 
-from rayflex.cli.terminal import AsJson, print_json, rows, say
-from rayflex.decoding.files import json_documents, only
-from rayflex.decoding.problems import read_problem
-from rayflex.model.demand import Request
+from rayflex.cli.output.terminal import AsJson, print_json, rows, say
+from rayflex.cli.plan_file import read_problem
+from rayflex.inputs.files import json_documents, only
+from rayflex.model.gcs import Request
 from rayflex.rules import wording
-from rayflex.rules.planner.solve import solve
+from rayflex.rules.scaling.planner.solve import solve
 
 
 def plan(

@@ -14,14 +14,14 @@ from rayflex.cli.clusters import (
     services_for,
     site_of,
 )
-from rayflex.cli.terminal import rows, say
+from rayflex.cli.output.terminal import rows, say
+from rayflex.controller.pause import VERSION, own_pause, set_pause
+from rayflex.controller.reconcile import LEASE
 from rayflex.model.cluster import Mode
 from rayflex.model.control import Pause
 from rayflex.model.errors import BadInput, Unavailable
 from rayflex.model.ledger import Ledger
-from rayflex.pausing import VERSION, own_pause, set_pause
 from rayflex.ports import Held, Lease, Services
-from rayflex.round import LEASE
 from rayflex.settings import read_settings
 
 

@@ -7,14 +7,14 @@ from typing import Annotated
 import typer
 
 from rayflex.cli.clusters import Contexts, Namespaces, matching, services_for, the_one
-from rayflex.cli.overview import print_details, print_fleet
-from rayflex.cli.report import Reported, print_reports
-from rayflex.cli.terminal import AsJson, complain, console, say
+from rayflex.cli.output.overview import print_details, print_fleet
+from rayflex.cli.output.report import Reported, print_reports
+from rayflex.cli.output.terminal import AsJson, complain, console, say
+from rayflex.controller.reconcile import preview
 from rayflex.model.errors import BadInput, Unavailable
 from rayflex.model.status import Cause, Status
 from rayflex.model.times import format_time
 from rayflex.ports import Services
-from rayflex.round import preview
 
 EVERY = 5.0
 

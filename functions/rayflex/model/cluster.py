@@ -5,8 +5,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from rayflex.model.redis import Storage
 from rayflex.model.status import Cause, Condition, Finding, Severity
-from rayflex.model.storage import Storage
 
 Resources = dict[str, float]
 GCS_PORT, DASHBOARD_PORT, SERVE_PORT = 6379, 8265, 8000  # Ray's defaults

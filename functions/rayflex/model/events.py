@@ -4,9 +4,7 @@ import hashlib
 from collections.abc import Iterable
 from typing import Any
 
-from rayflex.model.gcs import Health
-from rayflex.model.ledger import Alert
-from rayflex.model.plan import (
+from rayflex.model.actions import (
     Action,
     Drain,
     Launch,
@@ -17,6 +15,8 @@ from rayflex.model.plan import (
     Unregister,
     kind_of,
 )
+from rayflex.model.gcs import Health
+from rayflex.model.ledger import Alert
 from rayflex.model.signals import Event, EventType
 from rayflex.model.status import Cause, Condition
 from rayflex.model.times import format_time

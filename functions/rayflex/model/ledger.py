@@ -7,10 +7,10 @@ from msgspec import Struct
 from rayflex.model.cluster import Pool, Resources
 from rayflex.model.gcs import Health
 from rayflex.model.machines import Role
+from rayflex.model.redis import Redis
 from rayflex.model.route import ServeSetup
 from rayflex.model.signals import Event
 from rayflex.model.status import Cause, Condition, ConditionType, Fault
-from rayflex.model.storage import Redis
 
 # A new field with a default keeps the version. Any other change raises it, a new enum member too.
 VERSION = 1

@@ -6,29 +6,38 @@ from itertools import chain
 
 from msgspec.structs import replace
 
+from rayflex.model.actions import Action, kind_of
 from rayflex.model.cluster import Mode
 from rayflex.model.gcs import NodeState
 from rayflex.model.ledger import Ledger, Stage
-from rayflex.model.plan import Action, Plan, Snapshot, kind_of
+from rayflex.model.plan import Plan, Snapshot
 from rayflex.model.signals import Signal
 from rayflex.model.status import Cause, ConditionType, Finding, Severity
 from rayflex.model.times import next_slot
-from rayflex.rules import launching, liveness, losses, reporting, routing, shortage, shrinking
-from rayflex.rules.alerting import alerts
-from rayflex.rules.conditions import Diagnosis, conditions, was_ready
-from rayflex.rules.fingerprints import gcs_fingerprint
-from rayflex.rules.head import gcs_finding, head_finding, head_is_ready, retries, stale_state
-from rayflex.rules.head_loop import head_loop
+from rayflex.rules import serve_routing
+from rayflex.rules.diagnosis.gcs import gcs_finding, retries
+from rayflex.rules.diagnosis.head import head_finding, head_is_ready, stale_state
+from rayflex.rules.diagnosis.machine_faults import worker_troubles
+from rayflex.rules.diagnosis.missing_workers import frozen_groups, unmade_workers, unseen_groups
+from rayflex.rules.diagnosis.redis import storage_findings
+from rayflex.rules.guards import restrain
+from rayflex.rules.mode_cleanup import undone_marks
 from rayflex.rules.modes import mode_in_force
-from rayflex.rules.pools import pool_findings
-from rayflex.rules.remembering import remember
-from rayflex.rules.restraint import restrain
-from rayflex.rules.reverts import owner_in_step
-from rayflex.rules.settling import intend
-from rayflex.rules.sizing import Sizing, size
-from rayflex.rules.storage import storage_findings
-from rayflex.rules.troubles import frozen_groups, unmade_workers, unseen_groups, worker_troubles
-from rayflex.rules.undoing import undone_marks
+from rayflex.rules.repair import preemption, unhealthy_workers
+from rayflex.rules.repair.stopped_workers import orphans, stopped_workers
+from rayflex.rules.scaling import scale_down, scale_up, unmet_demand
+from rayflex.rules.scaling.demand import Sizing, size
+from rayflex.rules.scaling.failed_launches import failing_groups
+from rayflex.rules.scaling.pools import pool_findings
+from rayflex.rules.scaling.replica_conflicts import owner_in_step
+from rayflex.rules.scaling.stalled_autoscaler import stalled_autoscaler, stalled_since
+from rayflex.rules.state.fingerprints import gcs_fingerprint
+from rayflex.rules.state.head_restarts import head_loop
+from rayflex.rules.state.record_actions import intend
+from rayflex.rules.state.refresh import remember
+from rayflex.rules.status import updates
+from rayflex.rules.status.alerts import alerts
+from rayflex.rules.status.conditions import Diagnosis, conditions, was_ready
 from rayflex.rules.view import POLL, Effects, View, Wake
 
 SWEEP = 60.0  # the sweep comes this often anyway, so no later recheck is worth a timer
@@ -43,18 +52,18 @@ def decide(snapshot: Snapshot, ledger: Ledger, signals: Iterable[Signal] = ()) -
     proposed, worker_findings, wakes = _sorted_out(_rules(view, sizing))
     allowed, scaling, later = _sorted_out(restrain(view, proposed))
     actions, last_endpoint, proxies = _sorted_out(
-        chain(routing.routed(view, allowed), undone_marks(view))
+        chain(serve_routing.routed(view, allowed), undone_marks(view))
     )
     _, troubles, patience = _sorted_out(worker_troubles(view, head_is_ready=head_is_ready(view)))
     head, unmet = head_finding(view), []
     scaling += frozen_groups(view)
     if sizing:
-        later += (shortage.placed_by(view, each) for each in sizing.unmet)
+        later += (unmet_demand.placed_by(view, each) for each in sizing.unmet)
         scaling += [
-            *shortage.failing_groups(view, sizing),
-            *shortage.stalled_autoscaler(view, sizing, proposed),
+            *failing_groups(view, sizing),
+            *stalled_autoscaler(view, sizing, proposed),
         ]
-        unmet = list(shortage.unmet_work(view, sizing))
+        unmet = list(unmet_demand.unmet_work(view, sizing))
     unmade = [f for f in view.inventory.findings if f != head] if view.inventory else []
     found = Diagnosis(
         storage=list(storage_findings(view)),
@@ -64,7 +73,7 @@ def decide(snapshot: Snapshot, ledger: Ledger, signals: Iterable[Signal] = ()) -
         blocked=[*unmade, *troubles],
         workers=worker_findings,
         unmet=unmet,
-        route=[*routing.route_findings(view), *last_endpoint],
+        route=[*serve_routing.route_findings(view), *last_endpoint],
         refused=next((f for f in obstacles if f.severity is Severity.ERROR), None),
     )
     view = dataclasses.replace(view, ledger=intend(ledger, actions, view.now))
@@ -79,15 +88,15 @@ def decide(snapshot: Snapshot, ledger: Ledger, signals: Iterable[Signal] = ()) -
     findings = _root_cause_first(view, found, obstacles)
     return Plan(
         mode,
-        actions=(*actions, *reporting.changed_conditions(view, stated)),
+        actions=(*actions, *updates.changed_conditions(view, stated)),
         conditions=stated,
         findings=findings,
-        waiting=tuple(shortage.waiting_work(view, sizing)),
+        waiting=tuple(unmet_demand.waiting_work(view, sizing)),
         ledger=replace(
             view.ledger,
             conditions=stated,
             was_ready=was_ready(view, readiness),
-            stalled_since=shortage.stalled_since(view, sizing),
+            stalled_since=stalled_since(view, sizing),
             alerts=alerts(view, findings, readiness),
             owner=snapshot.cluster.owner,
             busy=_is_busy(view),
@@ -104,19 +113,19 @@ def _rules(view: View, sizing: Sizing | None) -> Effects:
     """From launches to settled deletions they change the size, and are applied together."""
     yield from retries(view)
     yield from unmade_workers(view)
-    yield from losses.notices(view)
-    yield from losses.confirmed_losses(view)
-    yield from launching.launches(view, sizing)
-    yield from losses.stopped_workers(view)
-    yield from losses.orphans(view)
-    yield from liveness.stalled_setups(view)
-    yield from liveness.dead_nodes(view)
-    yield from liveness.stuck_machines(view)
-    yield from shrinking.unneeded_workers(view, sizing)
-    yield from shrinking.settled_deletions(view)
+    yield from preemption.notices(view)
+    yield from preemption.confirmed_losses(view)
+    yield from scale_up.launches(view, sizing)
+    yield from stopped_workers(view)
+    yield from orphans(view)
+    yield from unhealthy_workers.stalled_setups(view)
+    yield from unhealthy_workers.dead_nodes(view)
+    yield from unhealthy_workers.stuck_machines(view)
+    yield from scale_down.unneeded_workers(view, sizing)
+    yield from scale_down.settled_deletions(view)
     yield from owner_in_step(view)
-    yield from reporting.ray_status(view)
-    yield from reporting.joined_workers(view)
+    yield from updates.ray_status(view)
+    yield from updates.joined_workers(view)
 
 
 def _root_cause_first(
@@ -139,8 +148,8 @@ def _root_cause_first(
             *found.route,
             *notes,
             unseen_groups(view) if view.inventory else None,
-            *reporting.lost_ledger(view),
-            *reporting.refused_writes(view),
+            *updates.lost_ledger(view),
+            *updates.refused_writes(view),
             stale_state(view, found.head),
         ),
     )

@@ -9,7 +9,7 @@ from rayflex.model.ledger import Ledger
 from rayflex.model.machines import Inventory
 from rayflex.model.status import Cause, ConditionType, Finding, Severity, Unknown
 from rayflex.rules import wording
-from rayflex.rules.head import gcs_remedy
+from rayflex.rules.diagnosis.gcs import gcs_remedy
 from rayflex.rules.modes import paused, seen_obstacles
 from rayflex.rules.ray_versions import missing_features
 

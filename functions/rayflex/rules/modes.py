@@ -1,22 +1,22 @@
 """What each mode may do, and when `manage` must stand back."""
 
-from rayflex.model.cluster import Cluster, Mode
-from rayflex.model.control import Pause
-from rayflex.model.ledger import Ledger
-from rayflex.model.machines import Inventory, Phase
-from rayflex.model.plan import (
+from rayflex.model.actions import (
     Action,
     Announce,
     Drain,
     Remove,
     Reroute,
-    Snapshot,
     Unregister,
     WriteConditions,
 )
+from rayflex.model.cluster import Cluster, Mode
+from rayflex.model.control import Pause
+from rayflex.model.ledger import Ledger
+from rayflex.model.machines import Inventory, Phase
+from rayflex.model.plan import Snapshot
 from rayflex.model.status import Cause, Finding, Severity, Unknown
 from rayflex.rules.ray_versions import DRAIN_FROM, is_before, missing_features
-from rayflex.rules.reverts import reverted_counts
+from rayflex.rules.state.replica_resets import reverted_counts
 
 
 def mode_in_force(snapshot: Snapshot, ledger: Ledger) -> tuple[Mode, list[Finding]]:

@@ -5,14 +5,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from rayflex.model.actions import Action
 from rayflex.model.cluster import Cluster, Group, Mode, Policy
 from rayflex.model.gcs import GcsState, Node
 from rayflex.model.ledger import Intent, Ledger, Stage
 from rayflex.model.machines import Inventory, Machine, Role
-from rayflex.model.plan import Action, Snapshot
+from rayflex.model.plan import Snapshot
 from rayflex.model.route import Route
 from rayflex.model.status import Finding
-from rayflex.rules.members import Member
+from rayflex.rules.state.lifecycle import Member
 
 POLL = 5.0  # seconds between looks at something under way
 LINGER = 45.0  # a pod that is deleted has 30 s to end, by default

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from rayflex.model.cluster import Resources
-from rayflex.model.demand import Gang, Request
+from rayflex.model.gcs import Gang, Request
 
 
 def span(seconds: float) -> str:

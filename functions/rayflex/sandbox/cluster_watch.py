@@ -4,10 +4,10 @@ import threading
 import time
 from collections.abc import Callable
 
-from rayflex.adapters.kuberay.api import Kubernetes, KubernetesError, path
-from rayflex.decoding.kuberay.objects import CLUSTER_LABEL
-from rayflex.decoding.shapes import Json
+from rayflex.inputs.validate import Json
 from rayflex.model.times import format_time
+from rayflex.platforms.kuberay.api import Kubernetes, KubernetesError, path
+from rayflex.platforms.kuberay.objects.kinds import CLUSTER_LABEL
 
 VERBS = {"ADDED": "create", "MODIFIED": "update", "DELETED": "delete"}
 WATCH_SECONDS = 300

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from rayflex.decoding.enrolling import Choices
-from rayflex.decoding.files import only, yaml_documents
-from rayflex.decoding.launcher_file import read_launcher_file
+from rayflex.inputs.files import only, yaml_documents
 from rayflex.model.cluster import Mode
 from rayflex.model.plan import Plan
 from rayflex.model.status import Cause, ConditionType, Status
-from rayflex.sandbox.cloud import Vm
+from rayflex.platforms.compute.launcher.enrolling import Choices
+from rayflex.platforms.compute.launcher.file import read_launcher_file
+from rayflex.sandbox.compute.vm import Vm
 from rayflex.sandbox.driver import Driver
 from rayflex.sandbox.processes import SandboxError, wait_for
 from rayflex.sandbox.sandbox import Sandbox

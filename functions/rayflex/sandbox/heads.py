@@ -6,8 +6,8 @@ from pathlib import Path
 
 import msgspec
 
-from rayflex.decoding.enrolling import Choices
-from rayflex.decoding.launcher_file import LauncherFile
+from rayflex.platforms.compute.launcher.enrolling import Choices
+from rayflex.platforms.compute.launcher.file import LauncherFile
 
 TOKEN_SECRET = "ray-token"
 WORKER_ACCOUNT = "ray-worker@sandbox.iam.gserviceaccount.com"

@@ -9,10 +9,10 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from rayflex.adapters.compute.launch_request import SCRIPT_KEY
-from rayflex.adapters.compute.startup_script import START_VARIABLES
-from rayflex.decoding.instances import CLUSTER_LABEL, ROLE_LABEL
-from rayflex.sandbox.cloud import Vm
+from rayflex.clients.compute.instances import CLUSTER_LABEL, ROLE_LABEL
+from rayflex.platforms.compute.launch.request import SCRIPT_KEY
+from rayflex.platforms.compute.launch.startup_script import START_VARIABLES
+from rayflex.sandbox.compute.vm import Vm
 from rayflex.sandbox.processes import Process, Processes, free_port, is_listening, wait_for
 
 OFFLINE = {

@@ -11,7 +11,7 @@ from typing import Any
 
 import requests
 
-from rayflex.adapters.sqlite.queue import ACK_DEADLINE, Delivery, SqliteQueue
+from rayflex.backends.sqlite.queue import ACK_DEADLINE, Delivery, SqliteQueue
 from rayflex.model.errors import Unavailable
 from rayflex.model.events import OUTPUT
 from rayflex.model.times import next_slot

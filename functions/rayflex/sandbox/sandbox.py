@@ -10,27 +10,28 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from rayflex.adapters.compute.survey import survey
-from rayflex.adapters.google import Google
-from rayflex.adapters.sqlite.database import Database
-from rayflex.adapters.sqlite.queue import SqliteQueue
-from rayflex.decoding import instances
-from rayflex.decoding.enrolling import Choices, enrolment
-from rayflex.decoding.launcher_file import LauncherFile
-from rayflex.decoding.node_config import boot_image
-from rayflex.decoding.shapes import Json
+from rayflex.backends.sqlite.database import Database
+from rayflex.backends.sqlite.queue import SqliteQueue
+from rayflex.clients.compute import instances
+from rayflex.clients.google import Google
+from rayflex.controller.reconcile import preview
+from rayflex.inputs.validate import Json
 from rayflex.model.enrolment import Enrolment
 from rayflex.model.plan import Plan
+from rayflex.platforms.compute.launcher.enrolling import Choices, enrolment
+from rayflex.platforms.compute.launcher.file import LauncherFile
+from rayflex.platforms.compute.launcher.node_config import boot_image
+from rayflex.platforms.compute.survey import survey
 from rayflex.ports import Services
-from rayflex.round import preview
-from rayflex.sandbox.cloud import Cloud, Vm
-from rayflex.sandbox.cloud_events import pushed
 from rayflex.sandbox.cluster_watch import watch_cluster
+from rayflex.sandbox.compute.cloud import Cloud
+from rayflex.sandbox.compute.rest import RestApi
+from rayflex.sandbox.compute.vm import Vm
+from rayflex.sandbox.compute.vm_events import pushed
 from rayflex.sandbox.driver import Driver
 from rayflex.sandbox.heads import as_started, note_port
 from rayflex.sandbox.processes import Processes, SandboxError
 from rayflex.sandbox.ray_nodes import RayNodes, own_environment
-from rayflex.sandbox.rest import RestApi
 from rayflex.sandbox.runner import Runner
 from rayflex.settings import read_settings
 from rayflex.wiring import kubernetes_places, wire

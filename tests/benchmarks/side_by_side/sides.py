@@ -6,19 +6,19 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
-from rayflex.adapters.gcs.client import connect
-from rayflex.adapters.gcs.credentials import Credentials
-from rayflex.adapters.sqlite.database import Database
-from rayflex.decoding.enrolling import Choices
-from rayflex.decoding.instances import GROUP_LABEL
-from rayflex.decoding.launcher_file import read_launcher_file
+from rayflex.backends.sqlite.database import Database
+from rayflex.clients.compute.instances import GROUP_LABEL
+from rayflex.clients.gcs.client import connect
+from rayflex.clients.gcs.credentials import Credentials
+from rayflex.model.actions import Unregister
 from rayflex.model.cluster import Mode
-from rayflex.model.plan import Unregister
+from rayflex.platforms.compute.launcher.enrolling import Choices
+from rayflex.platforms.compute.launcher.file import read_launcher_file
 from rayflex.sandbox.driver import Driver
 from rayflex.sandbox.processes import free_port, wait_for
 from rayflex.sandbox.sandbox import Sandbox, create_head, sandbox
 from rayflex.settings import read_settings
-from tests.files import ROOT, launcher, node_type
+from tests.support.files import ROOT, launcher, node_type
 
 START_UP = 5.0  # from a VM's running to its `ray start`
 STOCK_POLL = 5.0

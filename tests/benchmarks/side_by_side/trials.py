@@ -5,8 +5,8 @@ import time
 from contextlib import contextmanager
 from unittest import mock
 
-from rayflex.model.plan import Drain
-from rayflex.sandbox import cloud_events
+from rayflex.model.actions import Drain
+from rayflex.sandbox.compute import vm_events
 from rayflex.sandbox.processes import wait_for
 from tests.benchmarks.side_by_side.sides import STOCK_POLL
 
@@ -67,7 +67,7 @@ def loss(side, moment, *, killed, delay=0, stopping=0):
             side.box.nodes.halt(victim, silently=False)
         cloud.preempt(victim)
         if stopping:  # the stand-in logs only once the VM has stopped
-            late(cloud_events.log_entry(victim, "compute.instances.preempted", start))
+            late(vm_events.log_entry(victim, "compute.instances.preempted", start))
         assert side.driver.run(WHERE) != victim.name
         seconds = time.time() - start
     side.end(victim)

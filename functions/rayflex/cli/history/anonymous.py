@@ -14,11 +14,11 @@ from msgspec import Struct, structs
 
 from rayflex.cli.history.own_words import Censor, own_texts
 from rayflex.model.gcs import GcsState
-from rayflex.model.journal import Round
-from rayflex.model.storage import OWN_HOST
-from rayflex.rules.fingerprints import digest
-from rayflex.rules.learning import SHARED_LABELS
-from rayflex.rules.planner.vectors import IMPLICIT
+from rayflex.model.plan import Round
+from rayflex.model.redis import OWN_HOST
+from rayflex.rules.scaling.planner.vectors import IMPLICIT
+from rayflex.rules.state.fingerprints import digest
+from rayflex.rules.state.learned_resources import SHARED_LABELS
 
 MESSAGES = {
     *("Finding.subject", "Finding.message", "Finding.remedy", "Trouble.message", "Trouble.remedy"),

@@ -14,12 +14,12 @@ import typer
 from rayflex.cli.clusters import the_one
 from rayflex.cli.history.anonymous import Anonymiser
 from rayflex.cli.history.timeline import Entry, entries
-from rayflex.cli.terminal import CONTROL, Complaints, console, errors, say
-from rayflex.decoding.files import opened
-from rayflex.decoding.journals import as_line, read_rounds
-from rayflex.decoding.shapes import moment
+from rayflex.cli.output.terminal import CONTROL, Complaints, console, errors, say
+from rayflex.inputs.files import opened
+from rayflex.inputs.journals import as_line, read_rounds
+from rayflex.inputs.validate import moment
 from rayflex.model.errors import BadInput
-from rayflex.model.journal import Round
+from rayflex.model.plan import Round
 from rayflex.model.times import format_time
 from rayflex.wiring import wire
 

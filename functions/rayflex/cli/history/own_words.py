@@ -29,7 +29,7 @@ def _texts(folder: Traversable) -> Iterator[str]:
 
 @cache
 def own_texts() -> frozenset[str]:
-    parts = ("model", "rules", "decoding", "adapters")
+    parts = ("model", "rules", "inputs", "platforms", "clients", "backends")
     return frozenset(text for part in parts for text in _texts(files("rayflex") / part))
 
 

@@ -8,9 +8,9 @@ from importlib.resources import files
 import jinja2
 
 from rayflex.cli.history.timeline import Entry, entries
-from rayflex.cli.terminal import CONTROL
+from rayflex.cli.output.terminal import CONTROL
 from rayflex.model.gcs import GcsState, NodeState
-from rayflex.model.journal import Round
+from rayflex.model.plan import Round
 from rayflex.model.times import format_time
 from rayflex.rules import wording
 

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
 
-from rayflex.cli.report import action_phrase
-from rayflex.decoding.shapes import Json
+from rayflex.cli.output.report import action_phrase
+from rayflex.inputs.validate import Json
+from rayflex.model.actions import Launch, Outcome, Result
 from rayflex.model.events import described
-from rayflex.model.journal import Round
 from rayflex.model.ledger import Stage
-from rayflex.model.plan import Launch, Outcome, Result
+from rayflex.model.plan import Round
 from rayflex.model.signals import Kind
 from rayflex.rules import wording
 

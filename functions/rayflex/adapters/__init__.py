@@ -1,1 +1,0 @@
-"""The outside world, behind the ports. No other layer of the functions imports an SDK."""

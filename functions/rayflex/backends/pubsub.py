@@ -1,0 +1,42 @@
+"""Events on Pub/Sub, in the binary mode of CloudEvents' binding."""
+
+import json
+from functools import cached_property
+from typing import Any
+
+from rayflex.clients.google import Google
+from rayflex.clients.google_errors import ONCE, translated
+from rayflex.model.events import cloud_event, target_of
+from rayflex.model.signals import Event
+from rayflex.settings import Settings
+
+
+class PubSubBus:
+    def __init__(self, google: Google, settings: Settings, emulator: str = "") -> None:
+        self._google, self._settings, self._emulator = google, settings, emulator
+
+    @cached_property
+    def _client(self) -> Any:
+        """The plain client: the usual one batches on a thread, which stops with the CPU."""
+        import grpc
+        from google.pubsub_v1 import PublisherClient
+
+        if not self._emulator:
+            return PublisherClient(credentials=self._google.credentials)
+        transport: Any = PublisherClient.get_transport_class("grpc")
+        return PublisherClient(transport=transport(channel=grpc.insecure_channel(self._emulator)))
+
+    def publish(self, event: Event) -> None:
+        fields = cloud_event(event)
+        data, kind = json.dumps(fields.pop("data")).encode(), fields.pop("datacontenttype")
+        attributes = {f"ce-{name}": value for name, value in fields.items()}
+        message = {"data": data, "attributes": attributes | {"content-type": kind}}
+        self._send(target_of(event), message)
+
+    def forward(self, function: str, body: bytes) -> None:
+        self._send(function, {"data": body})
+
+    def _send(self, target: str, message: dict[str, Any]) -> None:
+        with translated("Pub/Sub"):
+            topic = self._settings.topic(target)
+            self._client.publish(topic=topic, messages=[message], **ONCE)

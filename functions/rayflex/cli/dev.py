@@ -1,0 +1,152 @@
+"""`rayflex dev` and `rayflex demo`, which run the functions on this machine."""
+
+import importlib.util
+import math
+import os
+import shlex
+import signal
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from rayflex.cli.clusters import Contexts, Namespaces, kubernetes_settings
+from rayflex.cli.options import ModeOption, SetOption, launcher_file
+from rayflex.cli.output.narration import Narration
+from rayflex.cli.output.terminal import complain, errors, rows, say
+from rayflex.inputs.journals import as_line
+from rayflex.inputs.policy import pairs
+from rayflex.model.cluster import Mode
+from rayflex.model.errors import BadInput
+from rayflex.platforms.compute.launcher.enrolling import Choices, enrolment
+from rayflex.settings import read_settings
+from rayflex.wiring import wire
+
+if TYPE_CHECKING:
+    from rayflex.sandbox.runner import Runner
+
+
+@contextmanager
+def _local_run() -> Iterator[None]:
+    if not all(importlib.util.find_spec(name) for name in ("ray", "psutil")):
+        raise BadInput("This needs Ray. In a checkout, run: pip install '.[demo]'")
+    from rayflex.sandbox.processes import SandboxError
+
+    for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(ending, signal.default_int_handler)
+    try:
+        yield
+    except SandboxError as error:
+        say(("failed: ", "bold red"), str(error), to=errors)
+        raise typer.Exit(1) from None
+
+
+def demo() -> None:
+    """Watch Rayflex scale and heal a real local Ray cluster. It needs no cloud.
+
+    Example: rayflex demo
+    """
+    with _local_run():
+        from rayflex.cli.history.page import page
+        from rayflex.sandbox.demo import run_demo
+        from rayflex.sandbox.sandbox import sandbox
+
+        narration = Narration()
+        say("Starting the functions and a stand-in for Compute Engine, whose VMs run real Ray.")
+        # A cluster at rest is probed every 20 s, which would be dull to watch.
+        with sandbox(narration.event, {"RAYFLEX_PROBE_REST": "4"}) as box:
+            run_demo(box, narration)
+            store = box.services.store
+            rounds = list(store.rounds(store.journaled()[0], 0, math.inf, complain))
+        kept = Path(tempfile.mkdtemp(prefix="rayflex-demo-"))
+        (kept / "history.html").write_text(page(rounds), "utf-8")
+        (kept / "journal.jsonl").write_text("".join(f"{as_line(r)}\n" for r in rounds), "utf-8")
+        say()
+        say(f"What happened, drawn: {kept / 'history.html'}")
+        say(f"To decide it again:   rayflex replay {kept / 'journal.jsonl'}")
+        say()
+        say((f"Every step held, in {narration.elapsed}.", "bold green"))
+
+
+def dev(
+    files: Annotated[
+        list[str] | None, typer.Argument(help="Launcher files to bring up in the stand-in.")
+    ] = None,
+    mode: ModeOption = Mode.OBSERVE,
+    settings: SetOption = None,
+    real_cloud: Annotated[
+        bool,
+        typer.Option("--real-cloud", help="No stand-in: serve your enrolled clusters, as you."),
+    ] = False,
+    contexts: Contexts = None,
+    namespaces: Namespaces = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Log plans; do nothing.")] = False,
+) -> None:
+    """Run the functions locally, until Ctrl-C. The file's own commands are never run.
+
+    With --context or --namespace, they serve the RayClusters there instead of a sandbox.
+
+    Example: rayflex dev cluster.yaml --mode manage
+    """
+    kubernetes = kubernetes_settings(contexts, namespaces)
+    if (real_cloud or kubernetes) and (files or settings or mode is not Mode.OBSERVE):
+        raise BadInput("Files, --mode and --set are for the sandbox. A real cluster has its own.")
+    choices = Choices(mode, policy=pairs(settings or (), "--set"))
+    launchers = {path: launcher_file(path, "sandbox-project") for path in files or ()}
+    names = [enrolment(file, path, choices).cluster.name for path, file in launchers.items()]
+    if len(set(names)) < len(names):
+        raise BadInput("Two of these files have the same cluster_name. Rename one.")
+    if read_settings(os.environ).project:
+        raise BadInput(
+            "`dev` is an installation of its own. Unset RAYFLEX_PROJECT and RAYFLEX_REGION."
+        )
+    extra = {k: v for k, v in os.environ.items() if k.startswith("RAYFLEX_")}
+    extra = {k: v for k, v in extra.items() if real_cloud or k != "RAYFLEX_CONTEXTS"} | kubernetes
+    extra |= {"RAYFLEX_DRY_RUN": "true"} if dry_run else {}
+    narration = Narration(name_clusters=True)
+
+    with _local_run(), suppress(KeyboardInterrupt):
+        from rayflex.sandbox.processes import Processes
+        from rayflex.sandbox.sandbox import running_functions, sandbox
+
+        if real_cloud or kubernetes:
+            environment = dict(os.environ) | extra
+            database = read_settings(environment).database
+            if not real_cloud and (enrolled := wire(environment).store.enrolled()):
+                raise BadInput(
+                    f"This would also serve the VM clusters in {database}, such as {enrolled[0]}. "
+                    "Add --real-cloud if you mean that, or set another RAYFLEX_HOME."
+                )
+            extra = {"RAYFLEX_HOME": str(database.parent.resolve())}
+            with (
+                closing(Processes(database.parent.resolve() / "logs")) as processes,
+                running_functions(processes, environment | extra, narration.event) as runner,
+            ):
+                say(f"Serving real clusters, with your credentials. The store is {database}.")
+                say("A RayCluster that a deployed installation serves is left to it.")
+                _serve(runner, processes.logs)
+        with sandbox(narration.event, extra) as box:
+            exports = {key: box.settings[key] for key in ("RAYFLEX_HOME", "RAYFLEX_STAND_IN")}
+            for path, file in launchers.items():
+                say(f"Starting the head of {file.cluster_name}.")
+                box.ray_up(file, path, choices)
+                exports |= box.driver_settings(file.cluster_name)
+            exports["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+            script = box.processes.logs.with_name("env")
+            script.write_text("".join(f"export {k}={shlex.quote(v)}\n" for k, v in exports.items()))
+            say("To use this sandbox from another terminal, with rayflex or Ray:")
+            say((f"  source {script}", "bold"))
+            say("Its journal and logs are deleted at the end. To keep one: rayflex history --jsonl")
+            _serve(box.runner, box.processes.logs)
+
+
+def _serve(runner: "Runner", logs: Path) -> None:
+    say("The functions:")
+    rows(*((name, runner.url(name)) for name in runner.ports))
+    say(f"Their logs are in {logs}. Ctrl-C ends everything that was started here.")
+    threading.Event().wait()

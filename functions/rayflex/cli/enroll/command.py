@@ -1,0 +1,165 @@
+"""`rayflex enroll`, `enrolled` and `unenroll`."""
+
+import os
+from contextlib import suppress
+from dataclasses import replace
+from typing import Annotated
+
+import typer
+
+from rayflex.cli.clusters import announce, ask_soon, the_one
+from rayflex.cli.enroll.changes import changes, read_with_earlier
+from rayflex.cli.enroll.report import problems, say_unscaled, show, summary
+from rayflex.cli.options import SetOption, mode_option
+from rayflex.cli.output.terminal import AsJson, print_json, rows, say
+from rayflex.clients.gcs.credentials import Keyring
+from rayflex.clients.google import Google
+from rayflex.inputs.policy import pairs
+from rayflex.inputs.prices import unpriced
+from rayflex.model.cluster import Cluster, Mode
+from rayflex.model.errors import BadInput, Unavailable
+from rayflex.platforms.compute.launcher.enrolling import enrolment
+from rayflex.platforms.compute.launcher.file import worker_types
+from rayflex.platforms.compute.launcher.options import Choices, by_name, overlaid, still_kept
+from rayflex.sandbox.heads import as_started
+from rayflex.settings import read_settings
+from rayflex.wiring import wire
+
+
+def enroll(
+    file: Annotated[str, typer.Argument(help="The YAML file that you give to `ray up`.")],
+    mode: Annotated[Mode | None, mode_option("How much Rayflex may do. At first, observe.")] = None,
+    token_secret: Annotated[
+        str, typer.Option(help="The Secret Manager secret that holds Ray's token.")
+    ] = "",
+    worker_account: Annotated[
+        str, typer.Option(help="The service account of new workers, which reads that secret.")
+    ] = "",
+    redis_secret: Annotated[
+        str, typer.Option(help="The secret that holds Redis's password, for checking it.")
+    ] = "",
+    endpoint_group: Annotated[
+        str, typer.Option(help="A network endpoint group to fill with Serve's proxies.")
+    ] = "",
+    serve_port: Annotated[
+        int | None, typer.Option(min=1, max=65535, help="Their port. At first, 8000.")
+    ] = None,
+    pools: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--pool",
+            metavar="GROUP=ZONE:MARKET[@PRICE]",
+            help="Where a group's machines come from, the preferred first: spot or on-demand.",
+        ),
+    ] = None,
+    prices: Annotated[
+        list[str] | None,
+        typer.Option("--price", metavar="GROUP=PRICE", help="Of one machine for one hour."),
+    ] = None,
+    project: Annotated[str, typer.Option(help="The project, if the file names none.")] = "",
+    settings: SetOption = None,
+    unset: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="Drop a kept value: a setting such as spend_cap, a flag such as endpoint-group, "
+            "pool.GROUP or price.GROUP.",
+        ),
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show it, and store nothing.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Take on a VM cluster. Enrolling again keeps the mode and each option that is not given.
+
+    \b
+    Example: rayflex enroll cluster.yaml --mode assist --token-secret rayflex-ray-token
+    """
+    from rayflex.platforms.compute.survey import survey
+
+    installation, services = read_settings(os.environ), wire(os.environ)
+    launcher, earlier = read_with_earlier(services.store, file, project)
+    google = Google(installation.stand_in)
+    given = Choices(
+        mode or (earlier.cluster.mode if earlier else Mode.OBSERVE),
+        token_secret=token_secret,
+        worker_account=worker_account,
+        policy=pairs(settings or (), "--set"),
+        has_token=Keyring(os.environ, google).has_token,
+        redis_secret=redis_secret,
+        endpoint_group=endpoint_group,
+        pools=pools or (),
+        prices=pairs(prices or (), "--price"),
+        project=project,
+    )
+    options = by_name(earlier.options if earlier else ())
+    choices = overlaid(given, still_kept(options, unset or (), worker_types(launcher)), serve_port)
+    if installation.stand_in:
+        launcher, choices = as_started(installation.home, launcher, choices)
+    # First without the cloud, so that the file's own faults need none to show.
+    cluster = enrolment(launcher, file, choices).cluster
+    _check_prices(cluster, earlier.cluster if earlier else None)
+    zones = {group.name: [pool.zone for pool in group.pools] for group in cluster.groups}
+    try:
+        found, machines = survey(google, launcher, file, zones)
+    except Unavailable as error:
+        raise Unavailable(f"Nothing was enrolled, since Compute cannot be read: {error}") from None
+    result = enrolment(launcher, file, choices, found)
+    changed = changes(earlier, result) if earlier else None
+
+    dry_run |= services.dry_run
+    if announce(replace(services, dry_run=dry_run), f"enroll {cluster.key} in {cluster.mode}."):
+        services.store.enroll(result)
+        ask_soon(services, cluster.key)
+    if as_json:
+        told = [
+            {"name": name, "from": before, "to": after, "why": why or None}
+            for name, before, after, why in changed or ()
+        ]
+        print_json(summary(result) | {"machines": [m.name for m in machines], "changes": told})
+    else:
+        say("Would enroll " if dry_run else "Enrolled ", (cluster.name, "bold"))
+        show(result, machines, changed)
+    raise typer.Exit(int(bool(problems(result.cluster))))
+
+
+def _check_prices(cluster: Cluster, earlier: Cluster | None) -> None:
+    """A cap binds only `manage`, and must never stand in the way of stepping back from that."""
+    steps_back = earlier and (unpriced(earlier) or not cluster.mode.includes(earlier.mode))
+    if (names := unpriced(cluster)) and (cluster.mode is Mode.MANAGE or not steps_back):
+        raise BadInput(
+            f"spend_cap needs a price for {', '.join(names)}. "
+            "Add --price GROUP=PRICE, or @PRICE after a pool; or use --unset spend_cap."
+        )
+
+
+def enrolled(as_json: AsJson = False) -> None:
+    """List the enrolled VM clusters.
+
+    Example: rayflex enrolled
+    """
+    store = wire(os.environ).store
+    found = [result for key in store.enrolled() if (result := store.enrolment(key))]
+    if as_json:
+        print_json({"clusters": [summary(result) for result in found]})
+    elif found:
+        rows(*((e.cluster.name, e.cluster.mode, e.cluster.key) for e in found), indent=0)
+    else:
+        say("No cluster is enrolled. Start with: rayflex enroll cluster.yaml")
+
+
+def unenroll(cluster: Annotated[str, typer.Argument(help="A name or key.")]) -> None:
+    """Forget a VM cluster. Its machines are left as they are.
+
+    Example: rayflex unenroll study
+    """
+    services = wire(os.environ)
+    key = the_one(services.store.enrolled(), cluster)
+    found = None
+    with suppress(BadInput):  # this is the way to be rid of a damaged one
+        found = services.store.enrolment(key)
+    if announce(services, f"forget {key}."):
+        services.store.unenroll(key)
+        ask_soon(services, key)  # which resolves its alerts
+        say(f"Unenrolled {key}. Its machines keep running, and Rayflex no longer touches them.")
+    if found and not found.cluster.scales_itself:
+        say_unscaled("Enroll it again with --mode manage")

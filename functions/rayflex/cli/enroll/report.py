@@ -1,0 +1,127 @@
+"""An enrolment, for people and as JSON."""
+
+from collections import Counter
+from typing import Any
+
+from rayflex.cli.enroll.changes import Change
+from rayflex.cli.output.report import as_data, print_findings
+from rayflex.cli.output.terminal import rows, say
+from rayflex.model.cluster import Cluster, Mode, Policy, pool_key
+from rayflex.model.enrolment import Enrolment
+from rayflex.model.machines import Machine, Role
+from rayflex.model.status import Finding
+from rayflex.platforms.compute.launcher.in_force import cluster_in_force
+from rayflex.platforms.compute.launcher.options import by_name
+from rayflex.rules import wording
+
+TO_RAY = "start its head with --autoscaling-config in place of --no-monitor, and run `ray up`"
+
+
+def scaled_by(cluster: Cluster) -> str | None:
+    if cluster.mode is Mode.MANAGE and not cluster.obstacles:
+        return "rayflex"
+    return "ray" if cluster.scales_itself else None
+
+
+def say_unscaled(fix: str) -> None:
+    say(
+        ("Nothing scales it:", "bold yellow"),
+        f" no worker will be added, replaced or removed when idle. {fix}, or {TO_RAY}.",
+    )
+
+
+def _show_changes(changes: list[Change]) -> None:
+    say()
+    say("Changes; all else is kept:" if changes else "No setting or limit changed.")
+    rows(
+        *(
+            (name, f"{before or 'none'} -> {after or 'none'}{why and f', since {why}'}")
+            for name, before, after, why in changes
+        )
+    )
+
+
+def summary(result: Enrolment) -> dict[str, Any]:
+    """Without commands or metadata, which may hold secrets."""
+    cluster = cluster_in_force(result)
+    groups = [
+        {"name": g.name, "resources": g.resources, "min": g.min, "max": g.max, "price": g.cost}
+        | {"pools": [{"zone": p.zone, "spot": p.spot, "price": g.cost_in(p)} for p in g.pools]}
+        for g in cluster.groups
+    ]
+    return {
+        **{key: getattr(cluster, key) for key in ("name", "key", "mode", "max_workers", "policy")},
+        "scaled_by": scaled_by(cluster),
+        "groups": groups,
+        "options": result.options,
+        "findings": [as_data(finding) for finding in problems(cluster)],
+        "obstacles": [as_data(finding) for finding in cluster.obstacles],
+    }
+
+
+def problems(cluster: Cluster) -> list[Finding]:
+    mistakes = cluster.storage.mistakes if cluster.storage else ()
+    return [*mistakes, *(cluster.obstacles if cluster.mode is Mode.MANAGE else ())]
+
+
+def show(result: Enrolment, machines: list[Machine], changes: list[Change] | None) -> None:
+    cluster = result.cluster
+    heads = [machine.name for machine in machines if machine.role is Role.HEAD]
+    adopted = Counter(machine.group for machine in machines if machine.role is Role.WORKER)
+    refused = cluster.mode is Mode.MANAGE and cluster.obstacles
+    lines = [
+        ("mode", "manage is refused for now, so it acts as assist" if refused else cluster.mode),
+        ("place", f"{result.project}, {result.zone}"),
+        ("head", f"{wording.some(heads)}, GCS port {cluster.gcs_port}" if heads else "none yet"),
+        ("workers", f"{adopted.total()} adopted, at most {cluster.max_workers}"),
+        ("token", result.token_secret or "none in Secret Manager"),
+    ]
+    cap, options = cluster.policy.spend_cap, by_name(result.options)
+    lines.append(("spend cap", "none" if cap is None else f"{cap:g} an hour"))
+    keys = [key for key in Policy.__struct_fields__ if key in options and key != "spend_cap"]
+    if keys:
+        lines.append(("settings", ", ".join(f"{key}={options[key][-1]}" for key in keys)))
+    if cluster.policy.lost_head_timeout != Policy().lost_head_timeout:
+        lines.append(
+            ("lost head", f"workers wait {wording.span(cluster.policy.lost_head_timeout)}")
+        )
+    if cluster.keeps_stopped:
+        lines.append(("removal", "stops the workers that Ray launched, and deletes Rayflex's own"))
+    for label, name in (("account", "worker-account"), ("redis secret", "redis-secret")):
+        lines += [(label, value) for value in options.get(name, ())]
+    if cluster.storage and cluster.storage.address:
+        lines.append(("redis", cluster.storage.address.place))
+    if result.endpoint_group:
+        lines.append(("route", f"{result.endpoint_group}, port {result.serve_port}"))
+    for group in cluster.groups:
+        template = result.templates.get(group.name)
+        properties = template.properties if template else {}
+        interface = properties.get("networkInterfaces", [{}])[0]
+        network = interface.get("subnetwork") or interface.get("network")
+        idle = cluster.policy.idle_timeout if group.idle_timeout is None else group.idle_timeout
+        facts = [
+            f"{group.min} to {group.max} of {properties.get('machineType', 'its own type')}",
+            f"{adopted[group.name]} now",
+            f"idle after {wording.span(idle)}",
+        ]
+        lines += [(f"group {group.name}", ", ".join(facts)), ("", wording.amounts(group.resources))]
+        for pool in group.pools:
+            cost = "" if group.cost_in(pool) is None else f", {group.cost_in(pool):g} an hour"
+            lines.append(("", f"pool {pool_key(group.name, pool)}{cost}"))
+        if group.cost is not None and not group.pools:
+            lines.append(("", f"{group.cost:g} an hour"))
+        if network:
+            access = "an external IP" if interface.get("accessConfigs") else "no external IP"
+            lines.append(("", f"network {network.rpartition('/')[2]}, {access}"))
+        if template and template.container:
+            lines.append(("", f"in {template.container.image}"))
+    rows(*lines)
+    if changes is not None:
+        _show_changes(changes)
+    print_findings(problems(cluster), now=0)
+    if cluster.obstacles and not refused:
+        named = wording.some((obstacle.subject for obstacle in cluster.obstacles), most=5)
+        say(f"Before manage, these need changes: {named}. See them with --mode manage --dry-run.")
+    if scaled_by(cluster) is None:
+        say()
+        say_unscaled("Make the changes above" if refused else "Enroll it with --mode manage")

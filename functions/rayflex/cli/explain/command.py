@@ -1,0 +1,94 @@
+"""`rayflex explain`."""
+
+import time
+from typing import Annotated
+
+import typer
+from msgspec.structs import replace
+
+from rayflex.cli.explain.dump import Dump
+from rayflex.cli.explain.snapshots import snapshots
+from rayflex.cli.output.report import Reported, print_reports, report_data
+from rayflex.cli.output.terminal import AsJson, complain, print_json, say
+from rayflex.inputs.saved_cluster import Saved
+from rayflex.inputs.validate import moment
+from rayflex.model.errors import BadInput
+from rayflex.model.ledger import Ledger
+from rayflex.model.status import ConditionType, Severity, Status
+from rayflex.rules.decide import decide
+
+
+def _report(saved: Saved) -> Reported:
+    cluster, plan = saved.snapshot.cluster, decide(saved.snapshot, Ledger())
+    conditions = plan.conditions
+    if doubt := saved.doubt:
+        # Until a cluster with a ready head has once been ready, that too rests on its workers.
+        head = next(c for c in conditions if c.type is ConditionType.HEAD_READY)
+        is_settled = head.status is not Status.TRUE or (
+            cluster.operator and cluster.operator.was_ready
+        )
+        unsure = {
+            ConditionType.WORKERS_READY,
+            *([] if is_settled else [ConditionType.CLUSTER_READY]),
+        }
+        message = doubt.finding(cluster.name, Severity.WARNING).message
+        conditions = tuple(
+            replace(c, status=Status.UNKNOWN, reason=doubt.cause.value, message=message)
+            if c.type in unsure
+            else c
+            for c in conditions
+        )
+    plan = replace(plan, actions=(), conditions=conditions, findings=plan.findings + saved.gaps)
+    key = ", ".join(filter(None, [saved.source.removesuffix(f", {cluster.key}"), cluster.key]))
+    return Reported(replace(cluster, key=key), plan, is_live=False)
+
+
+def explain(
+    files: Annotated[
+        list[str],
+        typer.Argument(
+            help="kubectl or gcloud output, manifests, launcher files, or - for standard input."
+        ),
+    ],
+    now: Annotated[
+        str, typer.Option(help="When they were saved, such as 2026-03-01T10:30:00Z.")
+    ] = "",
+    as_json: AsJson = False,
+) -> None:
+    """Say why a cluster is not ready, from saved output. It needs no cloud and no installation.
+
+    \b
+    Example: kubectl get rayclusters,pods,services,events,nodes -o yaml | rayflex explain -
+    """
+    at, dump, is_whole = moment(now, "--now") if now else time.time(), Dump(), True
+    for path in files:
+        try:
+            dump.add_file(path)
+        except BadInput as error:
+            complain(str(error))
+            is_whole = False
+    try:
+        found = list(snapshots(dump, at))
+    except BadInput as error:
+        complain(str(error))
+        found, is_whole = [], False
+    for failure in sorted(set(dump.failures).difference(*(saved.failures for saved in found))):
+        if not (found and failure.is_answer):
+            complain(failure.quote)
+            is_whole = False
+
+    reports = [_report(saved) for saved in found]
+    if as_json:
+        pairs = zip(reports, found, strict=True)
+        print_json({"clusters": [report_data(r) | {"source": s.source or None} for r, s in pairs]})
+    else:
+        print_reports(reports, at, as_json=False)
+    if not reports and not as_json and is_whole:
+        say("These files hold no Ray cluster. To look at a namespace:")
+        say(
+            (
+                "  kubectl get rayclusters,pods,services,events,nodes -o yaml | rayflex explain -",
+                "bold",
+            )
+        )
+    raise typer.Exit(int(any(report.alarms for report in reports)) if is_whole else 2)

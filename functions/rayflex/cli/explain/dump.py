@@ -1,0 +1,59 @@
+"""Saved `kubectl` and `gcloud` output, manifests and launcher files, as they were given."""
+
+from dataclasses import dataclass, field
+
+from rayflex.inputs.files import read_text, yaml_in
+from rayflex.inputs.listing_errors import without_failures
+from rayflex.inputs.validate import shaped, without_nulls
+from rayflex.model.errors import BadInput
+from rayflex.platforms.compute.dump import NO_PROJECT, Launcher, VmDump
+from rayflex.platforms.compute.launcher.enrolling import Choices, enrolment
+from rayflex.platforms.compute.launcher.file import read_launcher_file
+from rayflex.platforms.kuberay.dump.items import read_object
+from rayflex.platforms.kuberay.dump.sources import Item, Source
+
+
+@dataclass
+class Dump(VmDump):
+    """Everything that the files hold."""
+
+    sources: list[Source] = field(default_factory=list)
+
+    def add_file(self, path: str) -> None:
+        text, failures = without_failures(read_text(path), path)
+        self.failures += failures
+        if text.strip() or not failures:
+            self.sources.append(source := Source(path))
+            for document in yaml_in(text, path):
+                self._add(document, source)
+
+    def add(self, document: object, path: str) -> None:
+        self.sources.append(source := Source(path))
+        self._add(document, source)
+
+    def _add(self, document: object, source: Source, kind: str = "") -> None:
+        path = source.path
+        if isinstance(document, list):
+            self.has_empty_list |= not document
+            for item in document:
+                self._add(item, source, kind)
+            return
+        if not isinstance(document, dict):
+            raise BadInput(
+                f"{path}: this is neither YAML nor JSON objects. Save it with `-o yaml`."
+            )
+        kind = str(document.get("kind", kind))
+        if kind.endswith("List") and isinstance(items := document.get("items") or [], list):
+            self.sources.append(source := Source(path))
+            for item in items:
+                self._add(item, source, kind.removesuffix("List"))
+        elif kind == "compute#instance" or {"machineType", "status", "id"} <= document.keys():
+            labels = shaped(document.get("labels") or {}, dict[str, str], f"{path}: labels")
+            self.vms.append(without_nulls(document) | {"labels": labels})
+        elif "provider" in document:
+            file = read_launcher_file(document, path, NO_PROJECT)
+            self.launchers.append(Launcher(path, file, enrolment(file, path, Choices())))
+        elif not kind:
+            raise BadInput(f"{path}: this is no Kubernetes object, VM list or launcher file.")
+        elif parts := read_object(kind, document, path):
+            source.items.append(Item(kind, *parts, source))

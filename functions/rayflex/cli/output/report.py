@@ -1,0 +1,172 @@
+"""A cluster's conditions and findings, for people and as JSON."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+import msgspec
+
+from rayflex.cli.output.terminal import Part, print_json, rows, say, text
+from rayflex.inputs.validate import Json
+from rayflex.model.actions import Launch
+from rayflex.model.cluster import Cluster
+from rayflex.model.events import all_described
+from rayflex.model.ledger import Intent
+from rayflex.model.plan import Plan
+from rayflex.model.status import Cause, Condition, ConditionType, Finding, Severity, Status
+from rayflex.model.times import format_time
+from rayflex.rules import wording
+
+STATUS_STYLES = {Status.TRUE: "green", Status.FALSE: "red", Status.UNKNOWN: "yellow"}
+SEVERITY_STYLES = {
+    Severity.ERROR: "bold red",
+    Severity.WARNING: "bold yellow",
+    Severity.INFO: "bold",
+}
+# The conditions that saved output cannot show.
+NEED_GCS = (ConditionType.GCS_HEALTHY, ConditionType.DEMAND_MET, ConditionType.AUTOSCALER_HEALTHY)
+# A command at a remedy's end gets a line of its own, unwrapped, so that it can be copied.
+COMMAND = re.compile(r"(?:^|(?<=: ))((?:kubectl|gcloud|rayflex) [^()]*?)\.?$")
+
+
+@dataclass(frozen=True, slots=True)
+class Reported:
+    cluster: Cluster
+    plan: Plan
+    is_live: bool = True
+
+    @property
+    def alarms(self) -> list[Finding]:
+        return [f for f in self.plan.findings if f.severity is not Severity.INFO]
+
+    @property
+    def readiness(self) -> Condition:
+        return next(c for c in self.plan.conditions if c.type is ConditionType.CLUSTER_READY)
+
+    @property
+    def badness(self) -> tuple[bool, bool, int]:
+        has_error = any(finding.severity is Severity.ERROR for finding in self.alarms)
+        is_down = self.readiness.status is not Status.TRUE and bool(self.alarms)
+        return has_error, is_down, len(self.alarms)
+
+    @property
+    def launches(self) -> list[Intent]:
+        """Those in flight, without those that a round now would begin."""
+        planned = [action.intent for action in self.plan.actions if isinstance(action, Launch)]
+        return [
+            i for i in self.plan.ledger.intents if i.names and (i.operation or i not in planned)
+        ]
+
+    @property
+    def next_actions(self) -> list[dict[str, Any]]:
+        return all_described(self.plan.actions)
+
+
+def action_phrase(action: Json) -> str:
+    what = wording.some(action["machines"])
+    if action["action"] == "launch" or not what:
+        what = wording.counted(action["count"], f"{wording.some(action['groups'])} worker")
+    return f"{action['action']} {what}"
+
+
+def action_sentence(action: Json) -> str:
+    return f"{action_phrase(action)}: {action['why']}"
+
+
+def as_data(item: Condition | Finding) -> dict[str, Any]:
+    return msgspec.structs.asdict(item) | {"since": format_time(item.since) if item.since else None}
+
+
+def report_data(report: Reported) -> dict[str, Any]:
+    return {
+        "name": report.cluster.name,
+        "key": report.cluster.key if report.is_live else None,
+        "place": re.split("[/ ]", report.cluster.key.removesuffix(f"/{report.cluster.name}"))[-1],
+        "owner": report.cluster.owner or None,
+        "mode": report.plan.mode,
+        "conditions": [as_data(condition) for condition in report.plan.conditions],
+        "findings": [
+            as_data(finding) | {"owner": report.cluster.owner or None}
+            for finding in report.plan.findings
+        ],
+        "actions": report.next_actions,
+        "machines": [
+            {field: getattr(record, field) for field in ("name", "role", "group", "stage", "zone")}
+            for record in report.plan.ledger.records.values()
+        ],
+        "waiting": [
+            {"work": wording.work(w.work), "count": w.count, "why": w.why}
+            for w in report.plan.waiting
+        ],
+        "launches": [{"group": i.group, "machines": i.names} for i in report.launches],
+    }
+
+
+def print_findings(findings: Iterable[Finding], now: float) -> None:
+    for finding in findings:
+        lasted = now - finding.since if finding.since else 0
+        age = f", for {wording.span(lasted)}" if lasted >= 1 else ""
+        say()
+        say("  ", (f"{finding.severity}: {finding.cause}", SEVERITY_STYLES[finding.severity]), age)
+        rows((finding.message,), indent=4)
+        command = COMMAND.search(finding.remedy)
+        words = finding.remedy[: command.start()] if command else finding.remedy
+        if not words.startswith("None"):
+            label = "Fetch the rest with:" if finding.cause is Cause.NOT_GIVEN else "Fix: "
+            rows((text((label, "bold"), words),), indent=4)
+        if command:
+            say("      ", (command[1], "cyan"))
+
+
+def _verdict(report: Reported) -> Part:
+    ready, alarms = report.readiness, report.alarms
+    if ready.status is Status.TRUE:
+        problems = f"is ready, but has {wording.counted(len(alarms), 'problem')}"
+        return (problems, "bold yellow") if alarms else ("is ready", "bold green")
+    if ready.status is Status.UNKNOWN and ready.reason == Cause.SUSPENDED:
+        return "is not running", "bold"
+    if ready.status is Status.UNKNOWN:
+        return "cannot be judged", "bold yellow"
+    calm = {"Starting": "is starting", Cause.SUSPENDED.value: "is suspended"}
+    return (
+        ("is not ready", "bold red")
+        if alarms
+        else (calm.get(ready.reason, "is not ready yet"), "bold")
+    )
+
+
+def mode_shown(plan: Plan) -> str:
+    return "paused" if any(f.cause is Cause.PAUSED for f in plan.findings) else plan.mode
+
+
+def print_report(report: Reported, now: float) -> None:
+    plan = report.plan
+    about = ", ".join(filter(None, [report.cluster.owner, report.cluster.key, mode_shown(plan)]))
+    say((report.cluster.name, "bold"), " ", _verdict(report), (f"  ({about})", "dim"))
+    print_findings(plan.findings, now)
+    lines: list[tuple[Part, ...]] = []
+    for c in plan.conditions:
+        # What a finding has said is not said again.
+        unsaid = reduce(lambda rest, f: rest.replace(f.message, ""), plan.findings, c.message)
+        detail = unsaid.strip() or c.reason
+        if c.reason != Cause.NOT_GIVEN and (report.is_live or c.type not in NEED_GCS):
+            lines.append((c.type, (c.status, STATUS_STYLES[c.status]), detail))
+    if lines:
+        say()
+    rows(*lines)
+    if report.next_actions:
+        say()
+        say("  A round now would:")
+        rows(*((action_sentence(action),) for action in report.next_actions), indent=4)
+
+
+def print_reports(reports: Sequence[Reported], now: float, *, as_json: bool) -> None:
+    if as_json:
+        print_json({"clusters": [report_data(report) for report in reports]})
+        return
+    for number, report in enumerate(reports):
+        if number:
+            say()
+        print_report(report, now)

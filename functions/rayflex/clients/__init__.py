@@ -1,0 +1,1 @@
+"""The services that both platforms use."""

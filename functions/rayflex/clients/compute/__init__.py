@@ -1,0 +1,1 @@
+"""Compute Engine's API, which also knows of the VMs under pods."""

@@ -1,0 +1,197 @@
+"""Compute's API in one zone: JSON in and out, and one kind of error."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from google.protobuf import json_format
+
+from rayflex.clients.compute import sdk
+from rayflex.clients.compute.errors import ComputeError, translated, unless_missing
+from rayflex.clients.compute.instances import CLUSTER_LABEL
+from rayflex.clients.google import Google
+from rayflex.clients.google_errors import ONCE
+from rayflex.inputs.validate import Json
+from rayflex.model.enrolment import region_of
+from rayflex.model.errors import BadInput
+from rayflex.model.status import Cause, Fault
+from rayflex.model.times import parse_time
+
+__all__ = ["ComputeError", "Zone", "Zones", "check_properties", "newest_image"]
+
+# Disks and metadata, with its scripts, are most of an instance.
+INSTANCE_FIELDS = (
+    "id,name,zone,status,creationTimestamp,lastStartTimestamp,lastStopTimestamp,"
+    "labels,labelFingerprint,networkInterfaces,scheduling"
+)
+OPERATION_FIELDS = (
+    "name,status,error,insertTime,operationType,operationGroupId,clientOperationId,"
+    "targetId,targetLink"
+)
+
+
+def _json(message: Any) -> Json:
+    return json_format.MessageToDict(type(message).pb(message))
+
+
+def _message(kind: Any, value: Json) -> Any:
+    return kind.wrap(json_format.ParseDict(value, kind.pb()()))
+
+
+def check_properties(properties: Json, where: str) -> None:
+    """Finds at enrolment what the client would reject at the first launch."""
+    try:
+        _message(sdk.compute.InstanceProperties, properties)
+    except (json_format.ParseError, TypeError) as error:
+        problem = str(error).partition("\n")[0].replace("google.cloud.compute.v1.", "")
+        raise BadInput(
+            f"{where}: a bulk launch cannot take this: {problem} Correct or remove it."
+        ) from None
+
+
+@cache
+def _client(kind: Any, google: Google) -> Any:
+    options = {"api_endpoint": google.endpoint("compute")}
+    return kind(credentials=google.credentials, client_options=options)
+
+
+def _call(google: Google, kind: Any, method: str, request: Json) -> Json:
+    with translated():
+        answer = _json(getattr(_client(kind, google), method)(request, **ONCE))
+    if "name" not in answer:  # every resource and operation has one
+        raise ComputeError(Fault(Cause.UNREADABLE, "The answer was not Compute's"))
+    return answer
+
+
+def newest_image(google: Google, project: str, family: str) -> Json | None:
+    request = {"project": project, "family": family}
+    return unless_missing(
+        f"family/{family}", lambda: _call(google, sdk.images_client(), "get_from_family", request)
+    )
+
+
+def _only(fields: str) -> list[tuple[str, str]]:
+    return [("x-goog-fieldmask", f"nextPageToken,{fields}")]
+
+
+def _of_cluster(cluster: str) -> Json:
+    """`cluster` was held to a label's alphabet at enrolment, so it cannot alter the filter."""
+    return {"filter": f'labels.{CLUSTER_LABEL} = "{cluster}"'}
+
+
+class Zone:
+    """Only the `*_unary` methods are used: the others wait, and on Google's own host."""
+
+    def __init__(self, google: Google, project: str, zone: str) -> None:
+        self._google, self._place = google, {"project": project, "zone": zone}
+
+    def _call(self, kind: Any, method: str, **request: Any) -> Json:
+        return _call(self._google, kind, method, self._place | request)
+
+    def _get(self, kind: Any, path: str, **request: Any) -> Json | None:
+        return unless_missing(path, lambda: self._call(kind, "get", **request))
+
+    def instances(self, cluster: str) -> list[Json]:
+        request, mask = self._place | _of_cluster(cluster), _only(f"items({INSTANCE_FIELDS})")
+        with translated():
+            pages = _client(sdk.InstancesClient, self._google).list(request, metadata=mask, **ONCE)
+            return [_json(item) for item in pages]
+
+    def instances_nearby(self, cluster: str) -> list[Json]:
+        """Those in the other zones of this one's region, less any zone that does not answer."""
+        project, zone = self._place["project"], self._place["zone"]
+        request = {"project": project} | _of_cluster(cluster)
+        mask = _only(f"items.*.instances({INSTANCE_FIELDS})")
+        with translated():
+            client = _client(sdk.InstancesClient, self._google)
+            return [
+                _json(vm)
+                for scope, found in client.aggregated_list(request, metadata=mask, **ONCE)
+                if (there := scope.removeprefix("zones/")) != zone
+                and region_of(there) == region_of(zone)
+                for vm in found.instances
+            ]
+
+    def instance(self, name: str) -> Json | None:
+        return self._get(sdk.InstancesClient, f"instances/{name}", instance=name)
+
+    def guest_attribute(self, instance: str, key: str) -> str:
+        """Raises ComputeError if the VM has not set it."""
+        request = self._place | {"instance": instance, "variable_key": key}
+        with translated():
+            client = _client(sdk.InstancesClient, self._google)
+            return str(client.get_guest_attributes(request, **ONCE).variable_value)
+
+    def disk(self, name: str) -> Json | None:
+        return self._get(sdk.disks_client(), f"disks/{name}", disk=name)
+
+    def machine_type(self, name: str) -> Json | None:
+        return self._get(sdk.MachineTypesClient, f"machineTypes/{name}", machine_type=name)
+
+    def operation(self, name: str) -> Json | None:
+        return self._get(sdk.ZoneOperationsClient, f"operations/{name}", operation=name)
+
+    def operations(self, since: float) -> list[Json]:
+        """Newest first, to the end of the page that reaches back that far.
+
+        What a filter leaves out of a long list draws on a quota that cannot be raised.
+        """
+        request = self._place | {"order_by": "creationTimestamp desc"}
+        found, mask = list[Json](), _only(f"items({OPERATION_FIELDS})")
+        with translated():
+            client = _client(sdk.ZoneOperationsClient, self._google)
+            for page in client.list(request, metadata=mask, **ONCE).pages:
+                found += map(_json, page.items)
+                if found and parse_time(found[-1]["insertTime"]) < since:
+                    break
+        return found
+
+    def endpoints(self, group: str) -> list[Json]:
+        request = self._place | {"network_endpoint_group": group}
+        with translated():
+            client = _client(sdk.endpoint_groups_client(), self._google)
+            pages = client.list_network_endpoints(request, **ONCE)
+            return [_json(item.network_endpoint) for item in pages]
+
+    def set_endpoints(self, group: str, endpoints: list[Json], *, attach: bool) -> Json:
+        verb = "attach" if attach else "detach"
+        shape = getattr(sdk.compute, f"NetworkEndpointGroups{verb.title()}EndpointsRequest")
+        body = _message(shape, {"networkEndpoints": endpoints})
+        return self._call(
+            sdk.endpoint_groups_client(),
+            f"{verb}_network_endpoints_unary",
+            network_endpoint_group=group,
+            **{f"network_endpoint_groups_{verb}_endpoints_request_resource": body},
+        )
+
+    def bulk_insert(self, body: Json, request_id: str) -> Json:
+        resource = _message(sdk.compute.BulkInsertInstanceResource, body)
+        return self._call(
+            sdk.InstancesClient,
+            "bulk_insert_unary",
+            bulk_insert_instance_resource_resource=resource,
+            request_id=request_id,
+        )
+
+    def delete(self, instance_id: str) -> Json:
+        return self._call(sdk.InstancesClient, "delete_unary", instance=instance_id)
+
+    def stop(self, instance_id: str) -> Json:
+        """A VM with a local SSD must be told what to do with it."""
+        return self._call(
+            sdk.InstancesClient, "stop_unary", instance=instance_id, discard_local_ssd=True
+        )
+
+    def set_labels(self, instance_id: str, labels: dict[str, str], fingerprint: str) -> Json:
+        return self._call(
+            sdk.InstancesClient,
+            "set_labels_unary",
+            instance=instance_id,
+            instances_set_labels_request_resource={
+                "labels": labels,
+                "label_fingerprint": fingerprint,
+            },
+        )
+
+
+Zones = Callable[[str], Zone]  # by name

@@ -1,0 +1,173 @@
+"""The calls that Rayflex makes to GCS, each with a deadline."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+import grpc
+from google.protobuf.message import Message
+from msgspec.structs import replace
+
+from rayflex.clients.gcs import gcs_pb2 as pb
+from rayflex.clients.gcs.credentials import Credentials
+from rayflex.clients.gcs.messages import has_reported, read_state, report_request
+from rayflex.model.actions import DONE, Drain, Outcome, Report, Result, Unregister
+from rayflex.model.errors import Unavailable
+from rayflex.model.gcs import GcsState, NodeId
+from rayflex.model.status import Cause, Fault, Unknown
+
+M = TypeVar("M", bound=Message)
+AUTOSCALER = "/ray.rpc.autoscaler.AutoscalerStateService/"
+NODES = "/ray.rpc.NodeInfoGcsService/"
+KV = "/ray.rpc.InternalKVGcsService/"
+DEADLINE = 5.0
+# GCS passes a drain on to the node, which may be frozen; and it never answers the
+# unregistering of a node that is already dead.
+SHORT_DEADLINE = 2.0
+DRAIN_IDLE, DRAIN_PREEMPTED = 1, 2
+UNEXPECTED_TERMINATION = 2
+OPTIONS = (
+    ("grpc.enable_http_proxy", 0),
+    ("grpc.max_receive_message_length", 256 * 2**20),
+    ("grpc.use_local_subchannel_pool", 1),  # so that no earlier failure's back-off is inherited
+)
+FAULTS = {
+    grpc.StatusCode.UNAVAILABLE: (Cause.GCS_UNREACHABLE, "cannot be connected to"),
+    grpc.StatusCode.DEADLINE_EXCEEDED: (Cause.GCS_UNREACHABLE, "does not answer in time"),
+    grpc.StatusCode.UNAUTHENTICATED: (Cause.PERMISSION_DENIED, "rejects Rayflex's credentials"),
+    grpc.StatusCode.UNIMPLEMENTED: (
+        Cause.RAY_TOO_OLD,
+        "answers, but lacks a call that Rayflex needs",
+    ),
+}
+# Every failure to connect has one code. Only gRPC's words tell the head's answers from silence.
+ANSWERS = {
+    r"Connection refused": (Cause.GCS_DOWN, "refuses connections"),
+    r"SSL_ERROR_SSL|CERTIFICATE|peer name": (
+        Cause.PERMISSION_DENIED,
+        "and Rayflex disagree on TLS",
+    ),
+}
+
+
+@contextmanager
+def connect(address: str, credentials: Credentials) -> Iterator["GcsClient"]:
+    if not re.fullmatch(r"[ -~]*", credentials.token):
+        raise Unavailable("Ray's token holds characters that no header can carry.")
+    if tls := credentials.tls:
+        secure = grpc.ssl_channel_credentials(
+            *map(str.encode, (tls.authority, tls.key, tls.certificate))
+        )
+        channel = grpc.secure_channel(address, secure, OPTIONS)
+    else:
+        channel = grpc.insecure_channel(address, OPTIONS)
+    with channel:
+        yield GcsClient(channel, address, credentials.token)
+
+
+class GcsClient:
+    def __init__(self, channel: grpc.Channel, address: str, token: str) -> None:
+        self._channel, self._address = channel, address
+        self._metadata = (("authorization", f"Bearer {token}"),) if token else ()
+
+    def _call(self, method: str, request: Message, reply: type[M], deadline: float = DEADLINE) -> M:
+        call: grpc.UnaryUnaryMultiCallable[bytes, bytes] = self._channel.unary_unary(method)
+        return reply.FromString(call(request.SerializeToString(), deadline, self._metadata))
+
+    def _fault(self, error: grpc.RpcError) -> Fault:
+        cause, what = FAULTS.get(error.code(), (Cause.UNREADABLE, f"answers {error.code().name}"))
+        if error.code() is grpc.StatusCode.UNAVAILABLE:
+            told = (f for words, f in ANSWERS.items() if re.search(words, error.details() or ""))
+            cause, what = next(told, (cause, what))
+        return Fault(cause, f"GCS at {self._address} {what}.")
+
+    def _get(self, key: bytes) -> bytes | None:
+        reply = self._call(KV + "InternalKVGet", pb.GetRequest(key=key), pb.GetReply)
+        return None if reply.status.code else reply.value
+
+    def read(self, *, brief: bool = False) -> GcsState | Unknown:
+        status = None
+        try:
+            status = self._call(AUTOSCALER + "GetClusterStatus", pb.Nothing(), pb.ClusterStatus)
+            legacy_floor = self._get(b"autoscaler_resource_request")
+            if brief:
+                return read_state(status, pb.NodeList(), legacy_floor)
+            infos = self._call(NODES + "GetAllNodeInfo", pb.Nothing(), pb.NodeList)
+            version = self._call(NODES + "CheckAlive", pb.Nothing(), pb.Alive).ray_version
+            has_monitor = self._get(b"AutoscalerMetricsAddress") is not None
+            older_report = self._get(b"__autoscaling_status") if has_monitor else None
+        except grpc.RpcError as error:
+            is_late = status is not None and error.code() is grpc.StatusCode.DEADLINE_EXCEEDED
+            if is_late and self._answers_from_memory():
+                message = f"GCS at {self._address} answers from memory, but its storage hangs."
+                return Unknown(message, Cause.GCS_STALLED)
+            fault = self._fault(error)
+            return Unknown(fault.message, fault.cause)
+        state = read_state(status, infos, legacy_floor)
+        return replace(
+            state,
+            ray_version=tuple(int(number) for number in re.findall(r"\d+", version)[:3]),
+            has_monitor=has_monitor,
+            monitor_is_silent=has_monitor and not has_reported(state, status, older_report),
+        )
+
+    def _answers_from_memory(self) -> bool:
+        """The KV is in Redis, if there is one, and this call is not. gRPC's health is no help."""
+        try:
+            self._call(NODES + "CheckAlive", pb.Nothing(), pb.Alive, SHORT_DEADLINE)
+        except grpc.RpcError:
+            return False
+        return True
+
+    def _attempt(self, act: Callable[[], Outcome]) -> Outcome:
+        try:
+            return act()
+        except grpc.RpcError as error:
+            return Outcome(Result.UNSURE, fault=self._fault(error))
+
+    def _drain(self, node: NodeId, reason: int, why: str, deadline: float = 0) -> Outcome:
+        request = pb.DrainRequest(
+            node=bytes.fromhex(node.hex),
+            reason=reason,
+            message=f"Rayflex: {why}",
+            deadline_ms=int(deadline * 1000),
+        )
+        reply = self._call(AUTOSCALER + "DrainNode", request, pb.DrainReply, SHORT_DEADLINE)
+        return DONE if reply.accepted else Outcome(Result.DECLINED)
+
+    def drain_idle(self, node: NodeId, why: str) -> Outcome:
+        return self._attempt(lambda: self._drain(node, DRAIN_IDLE, why))
+
+    def drain(self, action: Drain) -> Outcome:
+        node, why, deadline = action.node, action.why, action.deadline
+        return self._attempt(lambda: self._drain(node, DRAIN_PREEMPTED, why, deadline))
+
+    def unregister(self, action: Unregister) -> Outcome:
+        death = pb.Death(reason=UNEXPECTED_TERMINATION, message=f"Rayflex: {action.why}")
+        request = pb.UnregisterRequest(node=bytes.fromhex(action.node.hex), death=death)
+        try:
+            self._call(NODES + "UnregisterNode", request, pb.Nothing, SHORT_DEADLINE)
+        except grpc.RpcError as error:
+            state = self.read(brief=True)
+            if isinstance(state, Unknown) or any(
+                n.id == action.node and n.alive for n in state.nodes
+            ):
+                return Outcome(Result.UNSURE, fault=self._fault(error))
+        return DONE
+
+    def report(self, action: Report) -> Outcome:
+        def send() -> Outcome:
+            # Without this flag, `ray status` looks for the older autoscaler's report.
+            flag = pb.PutRequest(
+                key=b"__autoscaler_v2_enabled",
+                value=b"1",
+                overwrite=True,
+                namespace=b"__autoscaler",
+            )
+            self._call(KV + "InternalKVPut", flag, pb.Nothing)
+            request = report_request(action.launches, action.version)
+            self._call(AUTOSCALER + "ReportAutoscalingState", request, pb.Nothing)
+            return DONE
+
+        return self._attempt(send)

@@ -1,0 +1,1 @@
+"""One reconcile of a cluster, and what starts one."""

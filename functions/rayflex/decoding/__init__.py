@@ -1,1 +1,0 @@
-"""Events and users' files, turned into the model. Raw JSON and YAML end here."""

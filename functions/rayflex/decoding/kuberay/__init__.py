@@ -1,1 +1,0 @@
-"""Kubernetes objects, live or saved, turned into a cluster and its machines."""

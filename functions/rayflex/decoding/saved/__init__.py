@@ -1,1 +1,0 @@
-"""From saved output to snapshots, for `rayflex explain`."""

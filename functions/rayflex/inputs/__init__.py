@@ -1,0 +1,1 @@
+"""Events and users' files, turned into the model."""

@@ -1,0 +1,62 @@
+"""Pools and prices, as users write them."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+from msgspec.structs import replace
+
+from rayflex.inputs.validate import Amount, nearest, shaped
+from rayflex.model.cluster import Cluster, Group, Pool, pool_key
+from rayflex.model.enrolment import region_of
+from rayflex.model.errors import BadInput
+
+POOL = re.compile(r"([^=]+)=([a-z]+-[a-z0-9]+)(-[a-z0-9]+):(spot|on-demand)(?:@(.*))?")
+
+
+def _check_group(name: str, known: Collection[str], where: str) -> None:
+    if name not in known:
+        fix = nearest(name, known) or f"There are: {', '.join(known) or 'none'}."
+        raise BadInput(f"{where}: there is no group named {name!r}. {fix}")
+
+
+def with_prices(
+    groups: Sequence[Group], prices: Mapping[str, str], where: str
+) -> tuple[Group, ...]:
+    """Also ranks them, so that of two alike the one written first is bought."""
+    for name in prices:
+        _check_group(name, [group.name for group in groups], where)
+    costs = {name: shaped(text, Amount, f"{where}: {name}") for name, text in prices.items()}
+    return tuple(replace(g, cost=costs.get(g.name), rank=rank) for rank, g in enumerate(groups))
+
+
+def with_pools(groups: Sequence[Group], texts: Iterable[str], home: str) -> tuple[Group, ...]:
+    pools: dict[str, list[Pool]] = {group.name: [] for group in groups}
+    for text in texts:
+        where = f"--pool: {text}"
+        if not (parts := POOL.fullmatch(text)):
+            raise BadInput(
+                f"{where}: write GROUP=ZONE:spot or GROUP=ZONE:on-demand, then any @PRICE."
+            )
+        name, region, letter, market, price = parts.groups()
+        _check_group(name, pools, where)
+        if region != region_of(home):
+            raise BadInput(f"{where}: the head's subnet serves only the region of {home}.")
+        cost = None if price is None else shaped(price, Amount, f"{where}: its price")
+        pool = Pool(region + letter, market == "spot", cost)
+        if any((other.zone, other.spot) == (pool.zone, pool.spot) for other in pools[name]):
+            raise BadInput(f"{where}: this pool is given twice.")
+        pools[name].append(pool)
+    return tuple(replace(group, pools=tuple(pools[group.name])) for group in groups)
+
+
+def unpriced(cluster: Cluster) -> list[str]:
+    """The groups and pools that its spend cap would keep from ever growing."""
+    return [
+        pool_key(group.name, pool)
+        for group in cluster.groups
+        for pool in group.pools or (None,)
+        if cluster.policy.spend_cap is not None
+        and group.listed
+        and group.max
+        and group.cost_in(pool) is None
+    ]

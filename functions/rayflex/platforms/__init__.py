@@ -1,0 +1,1 @@
+"""All that is particular to Compute Engine VMs, or to KubeRay."""

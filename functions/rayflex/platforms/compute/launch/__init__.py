@@ -1,0 +1,1 @@
+"""What Compute is sent to make a worker, and what the worker runs at boot."""

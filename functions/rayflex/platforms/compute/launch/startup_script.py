@@ -1,0 +1,89 @@
+"""A worker's startup script: `worker.sh`, then the launcher file's commands in Ray's order."""
+
+import json
+from collections.abc import Iterator
+from importlib.resources import files
+from shlex import quote
+
+from rayflex.clients.compute.instances import SPOT_SHUTDOWN
+from rayflex.clients.google import Google
+from rayflex.model.actions import Launch
+from rayflex.model.enrolment import Container, Enrolment
+
+START_VARIABLES = "start_variables"
+
+
+def startup_script(
+    enrolment: Enrolment, action: Launch, google: Google, own_script: str = ""
+) -> str:
+    group = next(g for g in enrolment.cluster.groups if g.name == action.group)
+    template = enrolment.templates[group.name]
+    container = template.container
+    # Ray wants whole CPUs, GPUs and bytes as integers.
+    resources = {name: int(n) if n == int(n) else n for name, n in group.resources.items()}
+    everywhere = {"RAY_HEAD_IP": action.head_ip, "RAYFLEX_RAY_VERSION": action.ray_version}
+    at_start = {
+        "RAY_NODE_TYPE_NAME": group.name,
+        "RAY_CLOUD_INSTANCE_TYPE_NAME": template.properties.get("machineType", ""),
+        "RAY_OVERRIDE_RESOURCES": json.dumps(resources),
+        "RAY_OVERRIDE_LABELS": json.dumps(group.labels),
+    }
+    if mode := enrolment.auth_mode or ("token" if enrolment.token_secret else ""):
+        at_start["RAY_AUTH_MODE"] = mode
+
+    def steps(key: str, commands: tuple[str, ...], variables: str, host: bool) -> Iterator[str]:
+        for number, command in enumerate(commands, 1):
+            # As in Ray, a command that itself calls the container engine runs on the host.
+            inside = container and not host and not command.startswith(container.engine)
+            runner = "in_container" if inside else "on_host"
+            yield f'step "{key} {number}" {runner} "{variables}"{quote(command)}'
+
+    lines = [
+        _script("worker.sh"),
+        f"user={quote(enrolment.ssh_user)}",
+        f"variables={quote(_exports(everywhere))}",
+        f"{START_VARIABLES}={quote(_exports(everywhere | at_start))}",
+        'step "finding the machine\'s name and user" prepare',
+    ]
+    if google.notices:
+        warning = template.properties.get("scheduling", {}).get("preemptionNoticeDuration", {})
+        script = notice_script(google, SPOT_SHUTDOWN + int(warning.get("seconds", 0)))
+        lines.append(f'setsid --fork bash -c {quote(script)} >>"$log" 2>&1')
+    if own_script:
+        lines.append(f'run_own_script {quote(own_script)} || echo "rayflex: startup-script failed"')
+    lines += steps("initialization_commands", template.initialization, "$variables", host=True)
+    if container:
+        lines += _container_lines(container)
+    if enrolment.token_secret:
+        url = f"{google.endpoint('secretmanager')}/v1/{enrolment.token_secret}:access"
+        lines.append(f'step "fetching Ray\'s token" fetch_token {quote(url)}')
+    lines += steps("setup_commands", template.setup, "$variables", host=False)
+    lines += steps("worker_start_ray_commands", template.start, f"${START_VARIABLES}", host=False)
+    return "\n".join([*lines, 'echo "rayflex: set up"', ""])
+
+
+def notice_script(google: Google, warning: int) -> str:
+    topic = f"{google.endpoint('pubsub')}/v1/{google.notices}:publish"
+    return f"topic={quote(topic)}\nwarning={warning}\n" + _script("notice.sh")
+
+
+def _script(name: str) -> str:
+    return files(__package__).joinpath(name).read_text()
+
+
+def _exports(variables: dict[str, str]) -> str:
+    return "".join(f"export {name}={quote(value)}; " for name, value in variables.items())
+
+
+def _container_lines(container: Container) -> list[str]:
+    settings = {
+        "engine": container.engine,
+        "container": container.name,
+        "image": container.image,
+        "run_options": " ".join(container.options),
+        "always_pull": "yes" if container.always_pull else "",
+        "detect_gpus": "yes" if container.detect_gpus else "",
+        "size_shared_memory": "yes" if container.size_shared_memory else "",
+    }
+    assignments = [f"{name}={quote(value)}" for name, value in settings.items()]
+    return [*assignments, 'step "starting the container" start_container']

@@ -1,0 +1,1 @@
+"""Ray's launcher file, turned into an enrolment."""

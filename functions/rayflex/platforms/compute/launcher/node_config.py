@@ -1,0 +1,97 @@
+"""A launcher file's `node_config`, which is written for one insert, as a bulk launch takes it."""
+
+import copy
+import re
+
+from rayflex.inputs.validate import Json, shaped
+from rayflex.model.cluster import Resources
+from rayflex.model.errors import BadInput
+
+TASK_MEMORY = 0.7  # Ray gives the rest to its object store
+# Ray calls a card by its name up to the first word with a digit: T4, H100, RTX-PRO-6000.
+GPU_MODEL = re.compile(r"nvidia-(?:tesla-)?((?:[a-z]+-)*[a-z0-9]+)")
+# Launcher files write these maps as lists of maps. Google's client rejects that.
+LISTED_MAPS = ("scheduling", "tags", "metadata", "reservationAffinity", "shieldedInstanceConfig")
+
+
+def is_tpu(config: Json) -> bool:
+    return "machineType" not in config and bool(
+        {"acceleratorType", "acceleratorConfig"} & {*config}
+    )
+
+
+def _name(url: object) -> str:
+    return str(url).rpartition("/")[2]
+
+
+def boot_disk(config: Json) -> Json:
+    disks = config.get("disks")
+    listed = (disk for disk in disks if isinstance(disk, dict)) if isinstance(disks, list) else ()
+    return next((disk for disk in listed if disk.get("boot")), {})
+
+
+def boot_image(config: Json) -> str:
+    parameters = boot_disk(config).get("initializeParams")
+    return str(parameters.get("sourceImage", "")) if isinstance(parameters, dict) else ""
+
+
+def instance_properties(config: Json, where: str) -> tuple[Json, str]:
+    """The properties, and the instance template that they override, if any."""
+    properties = copy.deepcopy(config)
+    source = str(properties.pop("sourceInstanceTemplate", ""))
+    properties.pop("networkConfig", None)
+    if not properties.get("networkInterfaces"):
+        properties.pop("networkInterfaces", None)
+    if "machineType" not in properties and not source:
+        raise BadInput(f"{where}.machineType: missing. Add one, such as n2-standard-8.")
+    for key in LISTED_MAPS:
+        if isinstance(properties.get(key), list):
+            maps = shaped(properties[key], list[Json], f"{where}.{key}")
+            properties[key] = {name: value for part in maps for name, value in part.items()}
+    # A bulk launch takes bare names where a single insert takes URLs.
+    if "machineType" in properties:
+        properties["machineType"] = _name(properties["machineType"])
+    if "resourcePolicies" in properties:
+        policies = shaped(properties["resourcePolicies"], list[str], f"{where}.resourcePolicies")
+        properties["resourcePolicies"] = [_name(policy) for policy in policies]
+    for key in ("disks", "guestAccelerators"):
+        shaped(properties.get(key, []), list[Json], f"{where}.{key}")
+    for card in properties.get("guestAccelerators", []):
+        card["acceleratorType"] = _name(card.get("acceleratorType", ""))
+    for disk in properties.get("disks", []):
+        if "zones/" in str(disk.get("source")):  # a regional disk keeps its URL
+            disk["source"] = _name(disk["source"])
+        parameters = disk.get("initializeParams")
+        if isinstance(parameters, dict) and "diskType" in parameters:
+            parameters["diskType"] = _name(parameters["diskType"])
+    return properties, source
+
+
+def machine_resources(machine_type: Json, properties: Json) -> Resources:
+    """What Ray will find on a machine of this type, with these cards attached."""
+    resources = {
+        "CPU": float(machine_type["guestCpus"]),
+        "memory": float(int(machine_type["memoryMb"] * 2**20 * TASK_MEMORY)),
+    }
+    built_in = [
+        (card["guestAcceleratorType"], card["guestAcceleratorCount"])
+        for card in machine_type.get("accelerators", [])
+    ]
+    attached = [
+        (card["acceleratorType"], card.get("acceleratorCount", 1))
+        for card in properties.get("guestAccelerators", [])
+    ]
+    for kind, count in built_in or attached:
+        if model := GPU_MODEL.match(kind):
+            resources["GPU"] = resources.get("GPU", 0) + float(count)
+            resources[f"accelerator_type:{model[1].upper()}"] = 1
+    return resources
+
+
+def network_like(head: Json) -> list[Json]:
+    """The head's first network interface, less its own addresses."""
+    interface = head["networkInterfaces"][0]
+    shared = {key: interface[key] for key in ("network", "subnetwork") if key in interface}
+    if interface.get("accessConfigs"):
+        shared["accessConfigs"] = [{"name": "External NAT", "type": "ONE_TO_ONE_NAT"}]
+    return [shared]

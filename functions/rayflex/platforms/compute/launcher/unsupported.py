@@ -1,0 +1,92 @@
+"""What in a launcher file stands in the way of `manage`."""
+
+from collections.abc import Collection, Iterable, Iterator
+
+from rayflex.inputs.validate import Json
+from rayflex.model.cluster import Group, obstacle
+from rayflex.model.enrolment import Template
+from rayflex.model.status import Finding
+from rayflex.platforms.compute.launcher.bulk_limits import refused_in_bulk
+from rayflex.platforms.compute.launcher.file import LauncherFile
+from rayflex.platforms.compute.launcher.node_config import boot_image, is_tpu
+from rayflex.platforms.compute.launcher.start_commands import StartCommands
+from rayflex.platforms.compute.launcher.worker_commands import in_file, secret_obstacles
+
+NODE_TYPES = "available_node_types."
+NO_TOKEN = obstacle(
+    "auth_mode",
+    "the cluster has a token, and new workers have no way to fetch it.",
+    "Put it in Secret Manager; then enroll again with --token-secret and --worker-account.",
+)
+
+
+def obstacles(file: LauncherFile, secret: str, *, has_token: bool) -> Iterator[Finding]:
+    head = StartCommands(file.head_start_ray_commands)
+    if head.has("--autoscaling-config") or not head.has("--no-monitor"):
+        yield obstacle(
+            "head_start_ray_commands",
+            "the head runs Ray's own autoscaler.",
+            "Start the head with --no-monitor and without --autoscaling-config; run `ray up`, "
+            "which restarts Ray; then enroll again. "
+            f"For the steps: rayflex handover {file.cluster_name}",
+        )
+    if head.has("--port") and head.number("--port") is None:
+        message = "only the head's shell can tell GCS's port, so the default is assumed."
+        yield obstacle("--port", message, "Write it as a number; then enroll again.")
+    for key in ("file_mounts", "cluster_synced_files"):
+        if getattr(file, key):
+            yield obstacle(
+                key,
+                "files are copied over SSH, which a function cannot hold open.",
+                "Put them in the image, or fetch them in setup_commands; then enroll again.",
+            )
+    for name, node_type in file.available_node_types.items():
+        if is_tpu(node_type.node_config):
+            message = "TPU nodes have an API of their own, which Rayflex does not use."
+            yield obstacle(NODE_TYPES + name, message, "Let Ray scale this cluster.")
+    if not secret and (file.auth_mode == "token" or (has_token and not file.auth_mode)):
+        yield NO_TOKEN
+    yield from secret_obstacles(in_file(file))
+
+
+def of_group(
+    group: Group, template: Template, secret: str, inherited: Json, retired: Collection[str]
+) -> Iterator[Finding]:
+    """`inherited` are its instance template's properties, and `retired` are image families."""
+    key, properties = NODE_TYPES + group.name, inherited | template.properties
+    if not group.resources:
+        yield obstacle(key, "its resources are not known.", "Set `resources`, or `machineType`.")
+    for what, fix in refused_in_bulk(properties, group.max) if group.max else ():
+        message = f"it has {what}, which a bulk launch does not take."
+        yield obstacle(key, message, f"{fix}; then enroll again.")
+    if group.max and (family := boot_image(template.properties)) in retired:
+        fix = "Set sourceImage to one with the head's version of Python; then enroll again."
+        yield obstacle(key, f"Compute has no image in {family}.", fix)
+    if template.instance_template:
+        return
+    if not template.properties.get("disks"):
+        message = "its node_config has no boot disk, without which Compute refuses a VM."
+        disks = "disks: [{boot: true, autoDelete: true, initializeParams: {sourceImage: …}}]"
+        yield obstacle(key, message, f"Add `{disks}`; then enroll again.")
+    if "networkInterfaces" not in template.properties:
+        message = "it names no network, and there is no head to take one from."
+        yield obstacle(key, message, "Run `ray up` first; then enroll again.")
+    if secret and not template.properties.get("serviceAccounts"):
+        message = "its workers have no service account with which to read Ray's token."
+        yield obstacle(key, message, "Enroll again with --worker-account.")
+
+
+def said_once(found: Iterable[Finding]) -> tuple[Finding, ...]:
+    """Node types that have the same obstacle share one finding."""
+    alike: dict[tuple[str, str], dict[str, Finding]] = {}
+    for each in found:
+        name = each.subject.removeprefix(NODE_TYPES)
+        is_of_a_type = name != each.subject and "." not in name
+        words = each.message.removeprefix(f"{each.subject}: ") if is_of_a_type else each.message
+        alike.setdefault((words, each.remedy), {})[name] = each
+    return tuple(
+        obstacle(NODE_TYPES + "{" + ", ".join(named) + "}", *text)
+        if len(named) > 1
+        else next(iter(named.values()))
+        for text, named in alike.items()
+    )

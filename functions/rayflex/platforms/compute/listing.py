@@ -1,0 +1,71 @@
+"""Listing a cluster's VMs, in each zone where it may have some."""
+
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+
+from rayflex.clients.compute.api import ComputeError, Zone, Zones
+from rayflex.clients.compute.instances import read_instance
+from rayflex.inputs.validate import Json
+from rayflex.model.enrolment import Enrolment
+from rayflex.model.ledger import Ledger
+from rayflex.model.machines import Role
+from rayflex.model.signals import Signal
+from rayflex.model.status import Finding, Severity
+from rayflex.ports import FanOut
+
+# The region is searched in the last minute of every ten, which the sweep's round falls into.
+SEARCH_PERIOD, SEARCH_WINDOW = 600.0, 60.0
+
+
+def is_time_to_search(signals: Sequence[Signal], now: float) -> bool:
+    """A search may take seconds, so a VM's event never waits for one."""
+    is_due = now % SEARCH_PERIOD >= SEARCH_PERIOD - SEARCH_WINDOW
+    return is_due and not any(signal.machine_id for signal in signals)
+
+
+def members_nearby(zone: Zone, cluster: str, home: str) -> list[Json]:
+    """Those in the region's other zones, as far as they can be read."""
+    with suppress(ComputeError):
+        found = zone.instances_nearby(cluster)
+        return [vm for vm in found if read_instance(vm, cluster, home).role is not Role.OTHER]
+    return []
+
+
+def list_instances(
+    zones: Zones,
+    enrolment: Enrolment,
+    ledger: Ledger,
+    remembered: Collection[str],
+    search: bool,
+    fan_out: FanOut,
+) -> tuple[list[Json], dict[str, ComputeError]]:
+    """The VMs, and the zones that could not be listed. `remembered` are the ledger's zones.
+
+    The head's zone must be read. So must each pool's, until the ledger knows what is there.
+    """
+    cluster, home = enrolment.cluster.name, enrolment.zone
+    is_new = not ledger.records and (not ledger.conditions or ledger.unreadable_since is not None)
+    needed, unread = enrolment.zones if is_new else {home}, dict[str, ComputeError]()
+
+    def in_zone(zone: str) -> list[Json]:
+        try:
+            return zones(zone).instances(cluster)
+        except ComputeError as error:
+            if zone in needed:
+                raise
+            unread[zone] = error
+            return []
+
+    known = sorted({*enrolment.zones, *remembered})
+    vms = [vm for found in fan_out(in_zone, known) for vm in found]
+    if is_new or search:
+        nearby = members_nearby(zones(home), cluster, home)
+        vms += [vm for vm in nearby if vm["zone"].rpartition("/")[2] not in known]
+    return vms, unread
+
+
+def unread_zone(zone: str, error: ComputeError) -> Finding:
+    """Its subject is the zone, which keeps launches out of it."""
+    message = f"The VMs in {zone} cannot be listed, so none is launched or removed there: {error}"
+    remedy = "Wait: its workers still count, and the other zones are served."
+    return Finding(error.cause, Severity.WARNING, zone, message, remedy)

@@ -1,0 +1,46 @@
+"""The enrolled VM clusters."""
+
+import re
+
+from rayflex.clients.gcs.credentials import Keyring
+from rayflex.clients.google import Google
+from rayflex.model.enrolment import region_of
+from rayflex.model.ledger import Ledger
+from rayflex.model.signals import Signal
+from rayflex.platforms.compute.site import ComputeSite
+from rayflex.ports import FanOut, Site, Store
+
+# A preemption's log entry has no labels, so the VM's name is all there is to go by.
+VM_NAME = re.compile(r"ray-(.+)-(?:head|worker)-[0-9a-f]{8}(?:-compute)?")
+
+
+class ComputePlatform:
+    def __init__(self, store: Store, google: Google, keyring: Keyring, fan_out: FanOut) -> None:
+        self._store, self._google = store, google
+        self._keyring, self._fan_out = keyring, fan_out
+
+    def clusters(self) -> list[str]:
+        return self._store.enrolled()
+
+    def locate(self, signal: Signal) -> list[str]:
+        if not (name := VM_NAME.fullmatch(signal.subject)):
+            key = signal.cluster
+            # One that was just unenrolled needs a last round, which resolves its alerts.
+            is_ours = key.startswith("compute/") and (
+                self._store.enrolment(key) or self._store.ledger(key) != Ledger()
+            )
+            return [key] if is_ours else []
+        # A worker may be in any zone of its head's region, also once its pool has been dropped.
+        named = (
+            self._store.enrolment(key)
+            for key in self.clusters()
+            if key.startswith(f"compute/{signal.project}/") and key.endswith(f"/{name[1]}")
+        )
+        region = region_of(signal.zone)
+        return [found.cluster.key for found in named if found and region_of(found.zone) == region]
+
+    def site(self, cluster: str) -> Site | None:
+        enrolment = self._store.enrolment(cluster) if cluster.startswith("compute/") else None
+        if enrolment is None:
+            return None
+        return ComputeSite(enrolment, self._store, self._google, self._keyring, self._fan_out)

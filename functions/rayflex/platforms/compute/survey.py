@@ -1,0 +1,97 @@
+"""Looking up, at enrolment, what `ray up` would."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+
+from rayflex.clients.compute.api import ComputeError, Zone, check_properties, newest_image
+from rayflex.clients.compute.instances import read_instance
+from rayflex.clients.google import Google
+from rayflex.inputs.validate import Json
+from rayflex.model.errors import BadInput
+from rayflex.model.machines import Machine, Phase, Role
+from rayflex.platforms.compute.launcher.enrolling import Surroundings
+from rayflex.platforms.compute.launcher.file import LauncherFile, worker_types
+from rayflex.platforms.compute.launcher.node_config import (
+    boot_disk,
+    boot_image,
+    instance_properties,
+    is_tpu,
+    machine_resources,
+    network_like,
+)
+from rayflex.platforms.compute.listing import members_nearby
+
+TEMPLATE = re.compile(
+    r"(?:projects/([\w.:-]+)/)?((?:global|regions/[\w-]+)/instanceTemplates/[\w-]+)$", re.ASCII
+)
+FAMILY = re.compile(r"(?:projects/([\w.:-]+)/)?global/images/family/([\w-]+)$", re.ASCII)
+
+
+def survey(
+    google: Google, file: LauncherFile, path: str, pools: Mapping[str, list[str]] | None = None
+) -> tuple[Surroundings, list[Machine]]:
+    """What the file leaves out, and the machines that the cluster has now. `pools` are zones."""
+    configs, sources = {}, set()
+    for name, node_type in worker_types(file).items():
+        if not is_tpu(node_type.node_config):
+            where = f"{path}: available_node_types.{name}.node_config"
+            properties, source = instance_properties(node_type.node_config, where)
+            check_properties(properties, where)
+            configs[name] = where, properties
+            sources.add(source)
+
+    zone = Zone(google, file.provider.project_id, file.provider.availability_zone)
+    listed = zone.instances(file.cluster_name)
+    listed += members_nearby(zone, file.cluster_name, file.provider.availability_zone)
+    vms = [(read_instance(vm, file.cluster_name), vm) for vm in listed]
+    heads = [(m.phase is Phase.RUNNING, m.started, vm) for m, vm in vms if m.role is Role.HEAD]
+    head = max(heads, key=lambda head: head[:2])[2] if heads else None
+    network = network_like(head) if head else []
+    config = read_instance(head, file.cluster_name).config if head else ""
+
+    resources = {}
+    for name, (where, properties) in configs.items():
+        if "machineType" not in properties:
+            continue
+        for place in (pools or {}).get(name) or [file.provider.availability_zone]:
+            there = Zone(google, file.provider.project_id, place)
+            if (machine_type := there.machine_type(properties["machineType"])) is None:
+                raise BadInput(
+                    f"{where}.machineType: {place} has no {properties['machineType']!r}. "
+                    "Choose from `gcloud compute machine-types list`."
+                )
+            resources[name] = machine_resources(machine_type, properties)
+    templates = {s: _properties(google, file.provider.project_id, s) for s in sources if s}
+    heads_family = boot_image(file.available_node_types[file.head_node_type].node_config)
+    retired = {
+        image: _image_of(zone, head["name"]) if head and image == heads_family else ""
+        for image in {boot_image(properties) for _, properties in configs.values()}
+        if _is_retired(google, file.provider.project_id, image)
+    }
+    members = [machine for machine, _ in vms if machine.role is not Role.OTHER]
+    return Surroundings(network, resources, config, templates, retired), members
+
+
+def _is_retired(google: Google, project: str, image: str) -> bool:
+    """A family whose images are all deprecated is not found, though each can still be named."""
+    with suppress(ComputeError):  # the functions may have rights that the caller lacks
+        if parts := FAMILY.search(image):
+            return newest_image(google, parts[1] or project, parts[2]) is None
+    return False
+
+
+def _image_of(zone: Zone, vm: str) -> str:
+    with suppress(ComputeError):
+        if source := boot_disk(zone.instance(vm) or {}).get("source"):
+            return str((zone.disk(source.rpartition("/")[2]) or {}).get("sourceImage", ""))
+    return ""
+
+
+def _properties(google: Google, project: str, template: str) -> Json:
+    if not (parts := TEMPLATE.search(template)):
+        example = "global/instanceTemplates/NAME"
+        raise BadInput(f"sourceInstanceTemplate: {template!r}: write a URL, or {example}.")
+    path = f"compute/v1/projects/{parts[1] or project}/{parts[2]}"
+    found = google.call("compute", path, f"The instance template {template}")
+    return dict(found.get("properties", {}))

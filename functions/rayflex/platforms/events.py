@@ -1,0 +1,26 @@
+"""From an event, however it is wrapped, to its signals. One that is not ours has none."""
+
+from collections.abc import Mapping
+
+from rayflex.inputs.envelopes import binary_event, unwrap
+from rayflex.inputs.own_events import own_signal
+from rayflex.inputs.validate import json_value
+from rayflex.model.signals import Signal
+from rayflex.platforms.compute.log_entries import instance_signal
+from rayflex.platforms.kuberay.log_entries import gke_signals
+
+
+def decode(value: object) -> list[Signal]:
+    signals: list[Signal | None] = []
+    for event in unwrap(value):
+        if "specversion" in event:
+            signals.append(own_signal(event))
+        else:
+            signals += [instance_signal(event), *gke_signals(event)]
+    return [signal for signal in signals if signal]
+
+
+def decode_request(headers: Mapping[str, str], body: bytes) -> list[Signal]:
+    if event := binary_event(headers):
+        return decode(event | {"data": body})
+    return decode(json_value(body, "the request's body"))

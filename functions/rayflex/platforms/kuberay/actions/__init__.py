@@ -1,0 +1,1 @@
+"""What Rayflex writes to Kubernetes."""

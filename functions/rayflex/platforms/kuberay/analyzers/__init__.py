@@ -1,0 +1,1 @@
+"""What Kubernetes objects show to be wrong, for `explain` and the functions alike."""

@@ -1,0 +1,147 @@
+"""Why a pod that has a node does not run Ray."""
+
+import re
+from collections.abc import Sequence
+
+from rayflex.model.status import Cause, Trouble
+from rayflex.platforms.kuberay.objects.kinds import (
+    Container,
+    ContainerStatus,
+    KubeEvent,
+    Pod,
+    seconds,
+)
+
+PULL = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
+UNSTARTABLE = ("CreateContainerConfigError", "CreateContainerError", "RunContainerError")
+BLOCKING_EVENTS = ("FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox")
+PROGRESS = ("Pulling", "Pulled", "Created", "Started")
+EXIT_CODES = {
+    126: "the command cannot be run",
+    127: "command not found",
+    137: "killed",
+    139: "segmentation fault",
+}
+PATIENCE = 60.0
+SLOW_START = 600.0
+LOOP = 3  # restarts
+RECENT = 600.0  # Kubernetes itself forgets a crash after this long
+
+
+def container_trouble(pod: Pod, events: Sequence[KubeEvent], now: float) -> Trouble | None:
+    specs = {each.name: each for each in (*pod.spec.init_containers, *pod.spec.containers)}
+    statuses = (*pod.status.init_container_statuses, *pod.status.container_statuses)
+    for look in (_killed_for_memory, _unpulled, _unstartable, _crashing):
+        for status in statuses:
+            spec = specs.get(status.name, Container(status.name))
+            # One that crashes again and again is ready for a while each time.
+            if (status.state.running or not status.ready) and (
+                trouble := look(pod, spec, status, events, now)
+            ):
+                return trouble
+    return None if pod.runs_ray or pod.has_ended else _unready(pod, events)
+
+
+def _since(pod: Pod) -> float:
+    return seconds(pod.condition("Ready").last_transition_time, pod.created)
+
+
+def _killed_for_memory(
+    pod: Pod, spec: Container, status: ContainerStatus, events: Sequence[KubeEvent], now: float
+) -> Trouble | None:
+    end, running = status.state.terminated or status.last_state.terminated, status.state.running
+    if (
+        not end
+        or end.reason != "OOMKilled"
+        or (running and now > seconds(end.finished_at) + RECENT)
+    ):
+        return None
+    limit = spec.resources.limits.get("memory")
+    at = f"at its limit of {limit}" if limit else "when its node ran out"
+    message = f"container {spec.name} was killed for memory (OOMKilled) {at}."
+    remedy = "Raise its memory limit, or give Ray less: the object store counts against that limit."
+    return Trouble(Cause.OUT_OF_MEMORY, message, message, remedy, _since(pod))
+
+
+def _unpulled(
+    pod: Pod, spec: Container, status: ContainerStatus, events: Sequence[KubeEvent], now: float
+) -> Trouble | None:
+    waiting = status.state.waiting
+    if not waiting or waiting.reason not in PULL:
+        return None
+    told = [e.text for e in events if e.text.startswith("Failed to pull") and spec.image in e.text]
+    said = (told or [waiting.message])[-1]
+    # The runtime wraps the cause in several layers, each of which repeats the image's name.
+    why = said.rpartition(spec.image)[2].strip('": ')[-200:]
+    message = f"cannot pull the image {spec.image}{f': {why}' if why else ''}."
+    remedy = "Check the image's name and tag."
+    if re.search(r"\b40[13]\b|denied|nauthorized|orbidden", said.replace(spec.image, "")):
+        remedy = "Let the nodes' service account read the registry, or add an imagePullSecret."
+    return Trouble(Cause.IMAGE_PULL_FAILED, spec.image, message, remedy, _since(pod), PATIENCE)
+
+
+def _unstartable(
+    pod: Pod, spec: Container, status: ContainerStatus, events: Sequence[KubeEvent], now: float
+) -> Trouble | None:
+    waiting = status.state.waiting
+    if not waiting or waiting.reason not in UNSTARTABLE:
+        return None
+    message = f"container {spec.name} cannot start: {waiting.message or waiting.reason}."
+    remedy = "Create what the message names, or correct the pod's template."
+    return Trouble(Cause.MISCONFIGURED, message, message, remedy, _since(pod), PATIENCE)
+
+
+def _crashing(
+    pod: Pod, spec: Container, status: ContainerStatus, events: Sequence[KubeEvent], now: float
+) -> Trouble | None:
+    end, waiting = status.state.terminated or status.last_state.terminated, status.state.waiting
+    backing_off = waiting is not None and waiting.reason == "CrashLoopBackOff"
+    repeats = end and status.restart_count >= LOOP and now < seconds(end.finished_at) + RECENT
+    failed = (
+        pod.status.phase == "Failed"
+        and end
+        and end.exit_code
+        and not pod.metadata.deletion_timestamp
+    )
+    if not (backing_off or repeats or failed):
+        return None
+    code = end.exit_code if end else None
+    how = (
+        ""
+        if code is None
+        else f" with code {code}" + (f" ({EXIT_CODES[code]})" if code in EXIT_CODES else "")
+    )
+    message = f"container {spec.name} {'exited' if failed else 'keeps exiting'}{how}."
+    if any(event.text.startswith("Liveness probe failed") for event in events):
+        message += " Its liveness probe has been failing."
+    remedy = f"Read why: {pod.command('logs')} -c {spec.name}{'' if failed else ' --previous'}"
+    patience = 0 if status.restart_count >= LOOP else PATIENCE
+    # A worker's Ray exits with 1 when it loses GCS.
+    follows = code == 1 and spec is pod.spec.containers[0]
+    return Trouble(Cause.CRASH_LOOPING, message, message, remedy, _since(pod), patience, follows)
+
+
+def _unready(pod: Pod, events: Sequence[KubeEvent]) -> Trouble | None:
+    """Nothing has failed, and yet it is not ready."""
+    since = pod.placed
+    statuses = (*pod.status.init_container_statuses, *pod.status.container_statuses)
+    running = next((s for s in statuses if s.state.running and not s.ready), None)
+    last = next((e for e in reversed(events) if e.reason in BLOCKING_EVENTS + PROGRESS), None)
+    if running is None and last and last.reason in BLOCKING_EVENTS:
+        remedy = f"Create or free what the message names. See: {pod.command('describe pod')}"
+        return Trouble(Cause.MISCONFIGURED, last.reason, last.text, remedy, since, 2 * PATIENCE)
+    if running is None or running.state.running is None:
+        return None
+    since = max(_since(pod), seconds(running.state.running.started_at))
+    remedy = f"Read its log: {pod.command('logs')} -c {running.name}"
+    if running.name == "wait-gcs-ready":
+        message = "waiting for the head's GCS, in the init container wait-gcs-ready."
+        remedy = f"Check the head's Service, DNS and any NetworkPolicy. {remedy}"
+    elif running in pod.status.init_container_statuses:
+        message = f"the init container {running.name} has not finished."
+    elif pod.probes_proxy and running.name == pod.spec.containers[0].name:
+        return None  # Serve starts a proxy only beside a replica
+    else:
+        message = f"container {running.name} runs, but does not pass its readiness probe."
+    follows = running.name in ("wait-gcs-ready", pod.spec.containers[0].name)
+    return Trouble(Cause.SETUP_STALLED, message, message, remedy, since, SLOW_START, follows)

@@ -1,0 +1,94 @@
+"""Pods that are being taken away, or whose node is."""
+
+import re
+
+from msgspec.structs import replace
+
+from rayflex.model.status import Cause, Trouble
+from rayflex.platforms.kuberay.objects.kinds import KubeNode, Pod, seconds, stated
+
+TERMINATION_TAINT = "cloud.google.com/impending-node-termination"
+NOTICE = 30.0
+PATIENCE = 120.0  # the operator replaces an ended pod at once, and then it is no longer listed
+OVERDUE = 300.0
+
+
+def _node_is_going(node: KubeNode | None) -> bool:
+    return node is not None and any(taint.key == TERMINATION_TAINT for taint in node.spec.taints)
+
+
+def doom(pod: Pod, node: KubeNode | None, now: float) -> float | None:
+    """By when the pod will be ended, if that has been decided."""
+    if pod.metadata.deletion_timestamp:
+        return seconds(pod.metadata.deletion_timestamp)
+    if (target := pod.condition("DisruptionTarget")).holds:
+        return seconds(target.last_transition_time, now) + NOTICE
+    # The taint has no time. A coarse one keeps the ledger from changing with each look.
+    return (now // NOTICE + 2) * NOTICE if _node_is_going(node) else None
+
+
+def _place(pod: Pod, node: KubeNode | None) -> str:
+    return f"node {pod.spec.node_name}" + (f" in {node.zone}" if node and node.zone else "")
+
+
+def is_silent(node: KubeNode | None) -> bool:
+    ready = stated(node.status.conditions, "Ready") if node else None
+    return ready is not None and ready.status != "" and not ready.holds
+
+
+def disruption_trouble(pod: Pod, node: KubeNode | None, *, node_is_gone: bool) -> Trouble | None:
+    trouble = _disruption(pod, node, node_is_gone=node_is_gone)
+    return trouble and replace(trouble, place=pod.spec.node_name)
+
+
+def _disruption(pod: Pod, node: KubeNode | None, *, node_is_gone: bool) -> Trouble | None:
+    target, place = pod.condition("DisruptionTarget"), _place(pod, node)
+    ready_changed = seconds(pod.condition("Ready").last_transition_time, pod.created)
+    since = seconds(target.last_transition_time, ready_changed)
+    said = pod.status.message or (target.message if target.holds else "")
+    silent = stated(node.status.conditions, "Ready") if node else None
+    is_mute = is_silent(node)
+    spot = "Spot nodes may go at any time: keep the head, and work that cannot restart, off them."
+
+    if pod.status.reason == "Evicted":
+        scarce = re.search(r"low on resource: ([\w-]+)", said)
+        why = f"which was low on {scarce[1]}" if scarce else f"because: {said.rstrip('. ')}"
+        what = scarce[1] if scarce else "the resource"
+        remedy = f"Give it a request and limit for {what} that cover what it uses, or larger nodes."
+        return Trouble(Cause.EVICTED, what, f"evicted from {place}, {why}.", remedy, since)
+    if "node shutdown" in said or "shutting down" in said or (is_mute and _node_is_going(node)):
+        return Trouble(Cause.PREEMPTED, "node", f"{place} was shut down or preempted.", spot, since)
+    if target.holds and target.reason in ("PreemptionByScheduler", "PreemptionByKubeScheduler"):
+        message = f"preempted on {place} by a pod of higher priority."
+        remedy = "Give it a higher priorityClassName, or add nodes."
+        return Trouble(Cause.PREEMPTED, "priority", message, remedy, since)
+    if target.holds and target.reason == "EvictionByEvictionAPI":
+        message = f"evicted from {place}, which is being drained."
+        remedy = "To prevent it, add a PodDisruptionBudget, or mark the pod as not safe to evict."
+        return Trouble(Cause.EVICTED, "drain", message, remedy, since, PATIENCE)
+    if node_is_gone or is_mute:
+        message = f"{place} {'no longer exists' if node_is_gone else 'is not ready'}."
+        remedy = "Kubernetes takes minutes to give it up. In assist, Rayflex does not wait."
+        since = seconds(silent.last_transition_time, since) if silent else since
+        return Trouble(Cause.NODE_LOST, "node", message, remedy, since)
+    if pod.status.phase == "Failed" and pod.status.reason and not pod.metadata.deletion_timestamp:
+        message = f"turned away by {place}: {said or pod.status.reason}"
+        return Trouble(
+            Cause.EVICTED, pod.status.reason, message, f"See: {pod.command('describe pod')}", since
+        )
+    return None
+
+
+def overdue_deletion(pod: Pod, node: KubeNode | None, now: float) -> Trouble | None:
+    due = seconds(pod.metadata.deletion_timestamp)
+    if not due or now < due + OVERDUE:
+        return None
+    finalizers = ", ".join(pod.metadata.finalizers)
+    why = f"held by the finalizer {finalizers}" if finalizers else f"on {_place(pod, node)}"
+    if is_silent(node) and not finalizers:
+        why += ", which is not ready"
+    remedy = f"Once nothing can be running there: {pod.command('delete pod')} --force"
+    if finalizers:
+        remedy = "Find out why the finalizer's controller does not remove it."
+    message, place = f"still terminating, {why}.", "" if finalizers else pod.spec.node_name
+    return Trouble(Cause.STUCK_TERMINATING, finalizers, message, remedy, due, place=place)

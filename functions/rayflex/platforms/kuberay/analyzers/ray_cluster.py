@@ -1,0 +1,97 @@
+"""Why the operator does not make a cluster's pods, or does not let the cluster go."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from rayflex.model.machines import Inventory, Machine, Role
+from rayflex.model.status import Cause, Finding, Severity
+from rayflex.platforms.kuberay.analyzers import pod_disruptions
+from rayflex.platforms.kuberay.objects.kinds import ROLE_LABEL, KubeEvent, Pod, seconds, stated
+from rayflex.platforms.kuberay.objects.ray_cluster import RayCluster
+
+LONGEST_RETRY = 1200.0  # the operator tries again, and says so again, more often than this
+# Under the same reasons as its failures, it gives these warnings, and carries on.
+HARMLESS = re.compile(r"spec warning|already exists and (is not owned|cannot be reconfigured)")
+# Before 1.2 it has one Event for every error, even for having deleted a pod that had ended.
+OLDER, REFUSED = "PodReconciliationError", re.compile(r"is forbidden|is invalid|denied the request")
+
+
+def lacks_pods(ray: RayCluster, machines: Sequence[Machine]) -> bool:
+    """Has the operator made fewer than it should?"""
+    if ray.cluster.wants_none:
+        return False
+    has_head = any(machine.role is Role.HEAD for machine in machines)
+    return not has_head or bool(Inventory(tuple(machines)).unmade(ray.cluster))
+
+
+def rejected_spec(
+    ray: RayCluster, machines: Sequence[Machine], events: Sequence[KubeEvent]
+) -> Iterator[Finding]:
+    """It tells of a bad spec once, and of a good one never.
+
+    Nor does it write `observedGeneration` after an edit that changes nothing else in the status.
+    """
+    invalid = [
+        e
+        for e in events
+        if e.reason.startswith("InvalidRayCluster") and not HARMLESS.search(e.text)
+    ]
+    unseen = max(1, ray.metadata.generation) - ray.status.observed_generation
+    if not invalid or unseen < 1 or invalid[-1].last_seen < seconds(ray.status.last_update_time):
+        return
+    name, last = ray.cluster.name, invalid[-1]
+    edited = max(
+        (seconds(w.time) for w in ray.metadata.managed_fields if not w.subresource), default=0
+    )
+    if lacks_pods(ray, machines) or unseen == 1:
+        message = f"The operator rejects the RayCluster, and its status is stale: {last.text}"
+        yield Finding(Cause.MISCONFIGURED, Severity.ERROR, name, message, "Correct the spec.")
+    elif edited <= last.last_seen + 1:
+        message = f"The operator rejected an edit, which may have been undone since: {last.text}"
+        yield Finding(Cause.MISCONFIGURED, Severity.INFO, name, message, "Check the spec for that.")
+
+
+def refused_pods(
+    ray: RayCluster, machines: Sequence[Machine], events: Sequence[KubeEvent], now: float
+) -> Iterator[Finding]:
+    """A pod that is refused leaves only an Event. Old ones stay after they cease to matter."""
+    if not lacks_pods(ray, machines):
+        return
+    name, namespace = ray.cluster.name, ray.metadata.namespace
+    newest = max((machine.started for machine in machines), default=0)
+    said = [
+        event.text
+        for event in events
+        if (event.reason.startswith("FailedToCreate") and not HARMLESS.search(event.text))
+        or (event.reason == OLDER and REFUSED.search(event.text))
+        if event.last_seen >= max(newest, now - LONGEST_RETRY)
+    ]
+    if not said and (failure := stated(ray.status.conditions, "ReplicaFailure")).holds:
+        said = [failure.message]
+    if not said and ray.status.state == "failed" and REFUSED.search(ray.status.reason):
+        said = [ray.status.reason]
+    if not said:
+        return
+    # Each try names a new pod.
+    why = re.sub(r'.*pods? "[^"]*" is ', "", said[-1], flags=re.DOTALL)
+    cause = Cause.MISCONFIGURED
+    remedy = "Correct the pod's template, or the policy that refuses it."
+    if "quota" in why.lower():
+        cause = Cause.QUOTA_EXCEEDED
+        remedy = f"Raise the quota, or ask for less: kubectl -n {namespace} describe resourcequota"
+    yield Finding(cause, Severity.ERROR, name, f"The operator cannot create pods: {why}", remedy)
+
+
+def stuck_deletion(ray: RayCluster, pods: Sequence[Pod], now: float) -> Iterator[Finding]:
+    deleted, name = seconds(ray.metadata.deletion_timestamp), ray.cluster.name
+    if not deleted or now < deleted + pod_disruptions.OVERDUE:
+        return
+    message = f"The cluster was deleted, but is held by {', '.join(ray.metadata.finalizers)}."
+    remedy = "Find out why its controller does not remove that finalizer."
+    for pod in pods:
+        if pod.metadata.label(ROLE_LABEL) == "redis-cleanup" and pod.status.phase != "Succeeded":
+            message += f" The clean-up pod {pod.metadata.name} is {pod.status.phase}."
+            logs = pod.command("logs").replace("{name}", pod.metadata.name)
+            remedy = f"Read why ({logs}), clear its keys from Redis, and remove the finalizer."
+            break
+    yield Finding(Cause.STUCK_TERMINATING, Severity.ERROR, name, message, remedy, deleted)

@@ -1,0 +1,190 @@
+"""One Kubernetes cluster's API: raw JSON in and out, and one kind of error.
+
+The client's typed models cost far more to build than the few fields that Rayflex reads.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+from urllib.parse import quote
+
+import msgspec
+
+from rayflex.clients.google import Google
+from rayflex.clients.google_errors import TIMEOUT, cause_of
+from rayflex.inputs.validate import Json
+from rayflex.model.actions import Outcome, Result
+from rayflex.model.errors import Unavailable
+from rayflex.model.status import Cause, Fault
+from rayflex.platforms.kuberay import gke
+
+PAGE = 500
+NAMES_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
+
+
+class _Page(msgspec.Struct):
+    """Decoded whole, its objects would be enough to set off the garbage collector each time."""
+
+    items: list[msgspec.Raw] | None
+    metadata: Json
+
+
+class KubernetesError(Unavailable):
+    def __init__(self, message: str, status: int = 0) -> None:
+        super().__init__(message, cause_of(status))
+        self.status = status
+
+    @property
+    def outcome(self) -> Outcome:
+        """A failed precondition is 409 or 422: the next round looks again."""
+        result = Result.FAILED if self.status in (400, 401, 403) else Result.UNSURE
+        return Outcome(result, fault=Fault(self.cause, str(self)))
+
+
+def path(resource: str, namespace: str = "", name: str = "", subresource: str = "") -> str:
+    """Every KubeRay from 1.0 serves v1, whichever version a cluster was written in."""
+    parts = [*(("namespaces", namespace) if namespace else ()), resource, name, subresource]
+    root = "/apis/ray.io/v1/" if resource.startswith("ray") else "/api/v1/"
+    return root + "/".join(quote(part, safe="") for part in parts if part)
+
+
+def current_context(kubeconfig: str | None) -> str:
+    from kubernetes import config
+
+    with _translated("the kubeconfig"), _parsing():
+        return str(config.list_kube_config_contexts(kubeconfig)[1]["name"])
+
+
+@contextmanager
+def _parsing() -> Iterator[None]:
+    """The parser's own errors are of any kind, and may quote a line that holds a key."""
+    from kubernetes.config import ConfigException
+
+    try:
+        yield
+    except ConfigException:
+        raise
+    except Exception as error:
+        raise ConfigException(f"the kubeconfig is malformed ({type(error).__name__})") from None
+
+
+@contextmanager
+def _translated(what: str) -> Iterator[None]:
+    from kubernetes.client.exceptions import ApiException
+    from kubernetes.config import ConfigException
+    from urllib3.exceptions import HTTPError
+
+    try:
+        yield
+    except KubernetesError:
+        raise
+    except Unavailable as error:
+        raise KubernetesError(
+            str(error), 403 if error.cause is Cause.PERMISSION_DENIED else 0
+        ) from None
+    except ConfigException as error:
+        raise KubernetesError(f"{what} cannot be used: {error}", 401) from None
+    except (ApiException, HTTPError, OSError, msgspec.DecodeError) as error:
+        raise KubernetesError(f"{what} could not be reached ({type(error).__name__})") from None
+
+
+class Kubernetes:
+    def __init__(self, context: str, kubeconfig: str | None, google: Google | None = None) -> None:
+        self.context, self._kubeconfig, self._google = context, kubeconfig, google
+
+    @cached_property
+    def _client(self) -> Any:
+        from kubernetes import client, config
+
+        settings = client.Configuration()
+        try:
+            with _parsing():
+                config.load_kube_config(
+                    self._kubeconfig, self.context, settings, persist_config=False
+                )
+        except config.ConfigException:
+            if not (self._google and (name := gke.CONTEXT.fullmatch(self.context))):
+                raise
+            gke.configure(settings, name, self._google)
+        settings.retries = False  # a round never waits
+        return client.ApiClient(settings)
+
+    def _open(
+        self, method: str, at: str, body: object, query: Json, headers: Json, timeout: float
+    ) -> Any:
+        request = self._client.param_serialize(
+            method,
+            at,
+            query_params=list(query.items()),
+            header_params=headers,
+            body=body,
+            auth_settings=["BearerToken"],
+        )
+        try:
+            reply = self._client.call_api(*request, _request_timeout=timeout).response
+        except Exception:
+            # A cluster that is made again has its old name, but another address and authority.
+            vars(self).pop("_client", None)
+            raise
+        if reply.status >= 300:
+            try:
+                message = str(msgspec.json.decode(reply.data)["message"])
+            except (msgspec.DecodeError, KeyError, TypeError):
+                message = f"Kubernetes answered {reply.status}"
+                if reply.status == 404 and "limit" not in query:
+                    # A proxy's, perhaps. Only the API's own word says that an object is gone.
+                    raise KubernetesError(message) from None
+            raise KubernetesError(message, reply.status)
+        return reply
+
+    def call(
+        self,
+        method: str,
+        at: str,
+        body: object = None,
+        *,
+        kind: str = "json",
+        accept: str = "application/json",
+        **query: object,
+    ) -> Json:
+        headers = {"Accept": accept, "Content-Type": f"application/{kind}"}
+        with _translated(f"Kubernetes ({self.context})"):
+            reply = self._open(method, at, body, query, headers, TIMEOUT)
+            return msgspec.json.decode(reply.data, type=Json)
+
+    def get(self, at: str) -> Json | None:
+        try:
+            return self.call("GET", at)
+        except KubernetesError as error:
+            if error.status != 404:
+                raise
+            return None
+
+    def items(
+        self, at: str, *, accept: str = "application/json", **selectors: str
+    ) -> Iterator[Json]:
+        """If a page's token has expired this raises: pages of two lists make no list."""
+        query: Json = {"limit": PAGE, **selectors}
+        with _translated(f"Kubernetes ({self.context})"):
+            while True:
+                reply = self._open("GET", at, None, query, {"Accept": accept}, TIMEOUT)
+                page = msgspec.json.decode(reply.data, type=_Page)
+                for item in page.items or ():
+                    yield msgspec.json.decode(item, type=Json)
+                if not (token := page.metadata.get("continue")):
+                    return
+                query["continue"] = token
+
+    def watch(self, at: str, seconds: int, **selectors: str) -> Iterator[Json]:
+        """Changes from now on, for about this long."""
+        version = self.call("GET", at, accept=NAMES_ONLY, limit=1)["metadata"]["resourceVersion"]
+        query = {
+            "watch": "true",
+            "resourceVersion": version,
+            "timeoutSeconds": seconds,
+            **selectors,
+        }
+        with _translated(f"Kubernetes ({self.context})"):
+            for line in self._open("GET", at, None, query, {}, seconds + TIMEOUT):
+                yield msgspec.json.decode(line, type=Json)

@@ -1,0 +1,1 @@
+"""The RayClusters in saved `kubectl` output."""

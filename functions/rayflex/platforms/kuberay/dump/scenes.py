@@ -1,0 +1,112 @@
+"""One cluster, with the objects that are its own and the failures that concern it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
+
+from rayflex.inputs.listing_errors import INSTANCES, Failure
+from rayflex.inputs.validate import Json
+from rayflex.model.errors import BadInput
+from rayflex.platforms.kuberay.analyzers.kueue import Workload
+from rayflex.platforms.kuberay.dump.sources import Item, Source
+from rayflex.platforms.kuberay.dump.subjects import APART, Subject, subjects
+from rayflex.platforms.kuberay.dump.surroundings import Home, Surroundings, sources_around
+from rayflex.platforms.kuberay.objects.kinds import (
+    KubeEvent,
+    KubeNode,
+    Metadata,
+    Pod,
+    Service,
+    read,
+)
+
+NO_NAMESPACE = Metadata().namespace
+
+
+@dataclass(frozen=True)
+class Scene:
+    subject: Subject
+    around: Surroundings
+    failures: tuple[Failure, ...]
+
+    @property
+    def namespace(self) -> str:
+        return self.subject.name[1]
+
+    def _own(self, kind: str) -> list[Item]:
+        return list(filter(self.subject.may_own, self.around.all(kind, self.namespace)))
+
+    def _by_name(self, kind: str, namespace: str) -> dict[str, Any]:
+        found = self.around.one_of_each(kind, namespace, self.subject)
+        return {name: item.value for name, item in found.items()}
+
+    @cached_property
+    def pod_items(self) -> list[Item]:
+        ours = (p for p in self.around.all("Pod", self.namespace) if self.subject.name in p.owners)
+        return list(filter(self.subject.may_own, ours))
+
+    @property
+    def pods(self) -> list[Pod]:
+        return [item.value for item in self.pod_items]
+
+    @property
+    def events(self) -> list[KubeEvent]:
+        return [item.value for item in self.around.all("Event", self.namespace)]
+
+    @property
+    def workloads(self) -> list[Workload]:
+        return [item.value for item in self._own("Workload")]
+
+    @property
+    def services(self) -> list[Service]:
+        return list(self._by_name("Service", self.namespace).values())
+
+    @property
+    def nodes(self) -> dict[str, KubeNode]:
+        return self._by_name("Node", NO_NAMESPACE)
+
+    def ancestors(self, raw: Json) -> list[Metadata]:
+        """Its owner and its Namespace, where they were given."""
+        owner = read(raw["metadata"], Metadata, "").owner
+        found = [
+            self.around.one_of_each("Namespace", NO_NAMESPACE, self.subject).get(self.namespace)
+        ]
+        if owner and self.subject.name[0] != "RayCluster":
+            found.insert(0, self.subject.item)
+        elif owner:
+            named = [
+                i for i in self.around.all(owner.kind, self.namespace) if i.name[2] == owner.name
+            ]
+            fitting = (i for i in named if not owner.uid or i.metadata.uid in ("", owner.uid))
+            found.insert(0, max(fitting, key=lambda item: item.metadata.uid, default=None))
+        return [item.metadata for item in found if item]
+
+    def hiding(self, resource: str, *, has_some: bool = True) -> Failure | None:
+        return next((f for f in self.failures if f.may_hide(resource, has_some=has_some)), None)
+
+
+def scenes(sources: list[Source], all_failures: list[Failure]) -> Iterator[Scene]:
+    found = list(subjects(sources))
+    homes, taken = {subject.home for subject in found}, set[Item]()
+    live = {source.path for source in sources if source.named}
+
+    @cache
+    def surroundings(home: Home, outdated: Home) -> Surroundings:
+        current = [source for source in sources if source not in outdated]
+        return Surroundings(sources_around(home, homes, current))
+
+    for subject in found:
+        around = surroundings(subject.home, subject.outdated)
+        elsewhere = live - {source.path for source in around.sources if source.named}
+        failures = (f for f in all_failures if f.path not in elsewhere and f.resource != INSTANCES)
+        scene = Scene(
+            subject, around, tuple(sorted({f for f in failures if f.concerns(subject.name[1])}))
+        )
+        if pod := next((pod for pod in scene.pod_items if pod in taken), None):
+            raise BadInput(
+                f"{pod.source.path}: the pod {pod.metadata.name} has no owner's uid, and two "
+                f"clusters are named {subject.name[2]}. {APART}"
+            )
+        taken.update(scene.pod_items)
+        yield scene

@@ -1,0 +1,152 @@
+"""The exact changes that hand a RayCluster's scaling to Rayflex, or back to Ray."""
+
+import json
+import shlex
+from collections.abc import Iterator
+
+from rayflex.inputs.validate import Json
+from rayflex.model.cluster import Mode, obstacle
+from rayflex.model.control import Handover, Step
+from rayflex.model.status import Finding
+from rayflex.platforms.kuberay.objects.annotations import MODE
+from rayflex.platforms.kuberay.objects.group_resources import json_parameter
+from rayflex.platforms.kuberay.objects.ray_cluster import OWNED_SPECS, RayCluster
+from rayflex.platforms.kuberay.objects.unsupported import NO_NEW_HEAD, RAYS_OWN
+
+V2, V2_SETTING = "RAY_enable_autoscaler_v2", "enable_autoscaler_v2"
+HEAD = "/headGroupSpec"
+GRANT = Step(
+    "Bind the role rayflex-manage, from deploy/kubernetes/roles.yaml, to the functions' account."
+)
+
+
+def _add(path: str, value: object) -> Json:
+    return {"op": "add", "path": path, "value": value}
+
+
+def _ray_container(spec: Json) -> Json:
+    return dict(spec["headGroupSpec"]["template"]["spec"]["containers"][0])
+
+
+def _parameters(spec: Json) -> Json:
+    return spec["headGroupSpec"].get("rayStartParams") or {}
+
+
+def _system_config(spec: Json, *, is_v2: bool) -> Iterator[Json]:
+    """Without it, the dashboard and the metrics look for the older autoscaler's report."""
+    at, text = f"{HEAD}/rayStartParams/system-config", _parameters(spec).get("system-config", "{}")
+    if (before := json_parameter(text)) is not None and (V2_SETTING in before) != is_v2:
+        after = {key: value for key, value in before.items() if key != V2_SETTING}
+        after |= {V2_SETTING: True} if is_v2 else {}
+        yield _add(at, shlex.quote(json.dumps(after))) if after else {"op": "remove", "path": at}
+
+
+def _to_rayflex(spec: Json) -> Iterator[Json]:
+    if not spec.get("enableInTreeAutoscaling") and _parameters(spec).get("no-monitor") == "true":
+        return
+    yield _add("/enableInTreeAutoscaling", False)
+    if not _parameters(spec):
+        yield _add(f"{HEAD}/rayStartParams", {})
+    yield _add(f"{HEAD}/rayStartParams/no-monitor", "true")
+    yield from _system_config(spec, is_v2=True)
+    # The operator now rejects the variable. The option lets groups keep their idleTimeoutSeconds.
+    for index, variable in reversed(list(enumerate(_ray_container(spec).get("env") or ()))):
+        if variable.get("name") == V2 and variable.get("value") in ("1", "true"):
+            at = f"{HEAD}/template/spec/containers/0/env/{index}"
+            yield from (
+                {"op": "test", "path": f"{at}/name", "value": V2},
+                {"op": "remove", "path": at},
+            )
+            if spec.get("autoscalerOptions") is None:
+                yield _add("/autoscalerOptions", {})
+            yield _add("/autoscalerOptions/version", "v2")
+
+
+def _to_ray(spec: Json) -> Iterator[Json]:
+    if spec.get("enableInTreeAutoscaling"):
+        return
+    yield _add("/enableInTreeAutoscaling", True)
+    yield from _system_config(spec, is_v2=False)
+    if (spec.get("autoscalerOptions") or {}).get("version") == "v2":  # which takes no other policy
+        groups = {
+            f"/workerGroupSpecs/{n}": g for n, g in enumerate(spec.get("workerGroupSpecs") or ())
+        }
+        for at, group in {HEAD: spec["headGroupSpec"], **groups}.items():
+            if group["template"]["spec"].get("restartPolicy", "Never") != "Never":
+                yield _add(f"{at}/template/spec/restartPolicy", "Never")
+
+
+def _obstacles(ray: RayCluster, spec: Json, strategy: str, *, back: bool) -> Iterator[Finding]:
+    """With these, the steps would end with no autoscaler, or with no head."""
+    container, owner = _ray_container(spec), ray.metadata.owner
+    command = " ".join(map(str, [*container.get("command", ()), *container.get("args", ())]))
+    if str(ray.metadata.annotations.get(NO_NEW_HEAD)) == "true" and not owner:
+        yield obstacle(NO_NEW_HEAD, "the operator would make no new head.", "Remove it first.")
+    if back:
+        if any(group.get("suspend") for group in spec.get("workerGroupSpecs") or ()):
+            message = "the operator rejects a suspended group beside Ray's autoscaler."
+            yield obstacle("suspend", message, "Resume the group, or remove it.")
+        return
+    yield from (each for each in ray.cluster.obstacles if each.subject not in RAYS_OWN)
+    if strategy == "NewClusterWithIncrementalUpgrade":
+        message = "the operator takes incremental upgrades only with Ray's own autoscaler."
+        yield obstacle("upgradeStrategy", message, "Use NewCluster, or stay in assist.")
+    if "ray start" in command and "--no-monitor" not in command:
+        message = "the head starts Ray by a command of its own, which rayStartParams do not reach."
+        yield obstacle("command", message, "Add --no-monitor to its `ray start`.")
+
+
+def parts(context: str, ray: RayCluster, raw: Json, owner: Json | None, *, back: bool) -> Handover:
+    """A new cluster gets a copy of its owner's annotations, so the mode is set before the spec."""
+    name, kind = ray.metadata.name, owner["kind"] if owner else "RayCluster"
+    kubectl = f"kubectl --context {shlex.quote(context)} -n {ray.metadata.namespace}"
+    own, mode = f"raycluster/{name}", Mode.OBSERVE if back else Mode.MANAGE
+    top = f"{kind.lower()}/{owner['metadata']['name']}" if owner else own
+    edits_of = _to_ray if back else _to_rayflex
+
+    def annotate(what: str, mode: Mode, *targets: str) -> Step:
+        return Step(what, f"{kubectl} annotate --overwrite {' '.join(targets)} {MODE}={mode}")
+
+    def patch(what: str, target: str, root: str, spec: Json) -> list[Step]:
+        text = json.dumps([edit | {"path": root + edit["path"]} for edit in edits_of(spec)])
+        command = f"{kubectl} patch {target} --type json -p {shlex.quote(text)}"
+        return [Step(what, command)] if text != "[]" else []
+
+    lost = "Running jobs and actors are lost."
+    kept = "Fault tolerance keeps the workers and their detached actors; a job's driver is lost."
+    change, selector = (
+        "Change the spec, here and in Git.",
+        f"ray.io/cluster={name},ray.io/node-type=head",
+    )
+    restart = f"Delete the head. This RESTARTS RAY. {kept if ray.cluster.storage else lost}"
+    if _strategy(raw) == "Recreate":
+        recreate = f"Under upgradeStrategy Recreate this DELETES EVERY POD and RESTARTS RAY. {lost}"
+        in_place = patch(f"{change} {recreate}", own, "/spec", raw["spec"])
+    elif in_place := patch(change, own, "/spec", raw["spec"]):
+        in_place.append(Step(restart, f"{kubectl} delete pod -l {selector}"))
+    set_mode = [annotate(f"Set the mode to {mode}.", mode, *dict.fromkeys([top, own]))]
+    spec, changes = raw["spec"], in_place
+    if owner:
+        spec, root = owner["spec"][OWNED_SPECS[kind]], f"/spec/{OWNED_SPECS[kind]}"
+        changes = [*patch(change, top, root, spec), *in_place]
+    if owner and in_place and (kind == "RayJob" or _strategy(owner) != "None"):
+        # This cluster stays as it is to its end, so whoever scales it now must go on.
+        goes_on = min(ray.cluster.mode, Mode.MANAGE if back else Mode.ASSIST, key=list(Mode).index)
+        then = "The operator then moves the service to a new cluster, as in any upgrade."
+        if kind == "RayJob":
+            then = "The running job keeps its cluster as it is. The change is for its next run."
+        changes = patch(f"{change} {then}", top, root, spec)
+        keep = f"Keep the present cluster in {goes_on}."
+        if goes_on is Mode.MANAGE:
+            keep += " Only Rayflex can scale it, so until it has ended, do not release it, and "
+            keep += "resume it if it is paused."
+        set_mode = [
+            annotate(keep, goes_on, own),
+            annotate(f"Set the mode of the next to {mode}.", mode, top),
+        ]
+    obstacles = tuple(_obstacles(ray, spec, _strategy(owner or raw), back=back))
+    return Handover(obstacles, GRANT, (*set_mode, *changes) if changes else (), tuple(set_mode))
+
+
+def _strategy(raw: Json) -> str:
+    return str((raw["spec"].get("upgradeStrategy") or {}).get("type", ""))

@@ -1,0 +1,1 @@
+"""Kubernetes objects, turned into the model."""

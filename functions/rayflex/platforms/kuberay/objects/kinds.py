@@ -1,0 +1,359 @@
+"""The fields of Kubernetes objects that Rayflex reads. No variable's value is among them."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Annotated, TypeVar
+
+from msgspec import Meta, Struct, field
+
+from rayflex.inputs.validate import shaped, without_nulls
+
+T = TypeVar("T")
+Time = Annotated[datetime, Meta(tz=True)]
+Scalar = str | int | float | bool
+CLUSTER_LABEL = "ray.io/cluster"
+ROLE_LABEL = "ray.io/node-type"
+GROUP_LABEL = "ray.io/group"
+OWNER_LABEL = "ray.io/originated-from-cr-name"
+ROUTE_LABEL = "rayflex.dev/route"
+SUBMITTER = "ray-job-submitter"
+
+
+def read(raw: object, shape: type[T], where: str) -> T:
+    return shaped(without_nulls(raw), shape, where)
+
+
+def seconds(time: datetime | None, otherwise: float = 0) -> float:
+    return time.timestamp() if time else otherwise
+
+
+class Part(Struct, rename="camel"):
+    """Kubernetes writes its keys in camel case."""
+
+
+class Reference(Part):
+    kind: str = ""
+    name: str = ""
+    uid: str = ""
+
+
+class Write(Part):
+    """An entry of `managedFields`: the last write of one program."""
+
+    manager: str = ""
+    subresource: str = ""
+    time: Time | None = None
+
+
+class Metadata(Part):
+    name: str = ""
+    generate_name: str = ""
+    namespace: str = "default"
+    uid: str = ""
+    generation: int = 0
+    resource_version: str = ""
+    creation_timestamp: Time | None = None
+    deletion_timestamp: Time | None = None
+    labels: dict[str, Scalar] = {}
+    annotations: dict[str, Scalar] = {}
+    finalizers: list[str] = []
+    owner_references: list[Reference] = []
+    managed_fields: list[Write] = []
+
+    @property
+    def owner(self) -> Reference | None:
+        labelled = Reference(self.label("ray.io/originated-from-crd"), self.label(OWNER_LABEL))
+        older = Reference("RayService", self.label("ray.io/service"))  # KubeRay 1.0's label
+        owners = (*self.owner_references, labelled, older)
+        return next((o for o in owners if o.kind in ("RayJob", "RayService") and o.name), None)
+
+    @property
+    def owner_name(self) -> str:
+        return self.owner.name if self.owner else self.label(OWNER_LABEL)
+
+    def label(self, key: str) -> str:
+        return str(self.labels.get(key, ""))
+
+
+class Stated(Part):
+    """A condition, on any object."""
+
+    type: str
+    status: str | bool = ""
+    reason: str = ""
+    message: str = ""
+    last_transition_time: Time | None = None
+
+    @property
+    def holds(self) -> bool:
+        return str(self.status) == "True"
+
+
+def stated(conditions: list[Stated], type: str) -> Stated:
+    return next((each for each in conditions if each.type == type), Stated(type))
+
+
+class Named(Part):
+    name: str = ""
+
+
+class Needs(Part):
+    limits: dict[str, Scalar] = {}
+    requests: dict[str, Scalar] = {}
+
+
+class Port(Part):
+    """A container's, or a Service's."""
+
+    name: str = ""
+    container_port: int = 0
+    port: int = 0
+    target_port: int | str = 0
+
+    @property
+    def target(self) -> str:
+        return str(self.target_port or self.port)
+
+
+class Check(Part):
+    path: str = ""
+    command: list[str] = []
+
+
+class Probe(Part):
+    http_get: Check = field(default_factory=Check)
+    exec: Check = field(default_factory=Check)
+
+
+class Container(Part):
+    name: str = ""
+    image: str = ""
+    resources: Needs = field(default_factory=Needs)
+    env: list[Named] = []
+    ports: list[Port] = []
+    readiness_probe: Probe | None = None
+
+
+class Taint(Part):
+    """A node's taint, or a pod's toleration of one."""
+
+    key: str = ""
+    value: Scalar = ""
+    effect: str = ""
+    operator: str = ""
+
+
+class PodSpec(Part):
+    containers: Annotated[list[Container], Meta(min_length=1)]
+    init_containers: list[Container] = []
+    node_name: str = ""
+    node_selector: dict[str, Scalar] = {}
+    restart_policy: str = "Always"
+    scheduler_name: str = ""
+    scheduling_gates: list[Named] = []
+    tolerations: list[Taint] = []
+
+
+class Moment(Part):
+    """One of a container's states."""
+
+    reason: str = ""
+    message: str = ""
+    exit_code: int = 0
+    started_at: Time | None = None
+    finished_at: Time | None = None
+
+
+class ContainerState(Part):
+    waiting: Moment | None = None
+    running: Moment | None = None
+    terminated: Moment | None = None
+
+
+class ContainerStatus(Part):
+    name: str
+    ready: bool = False
+    restart_count: int = 0
+    state: ContainerState = field(default_factory=ContainerState)
+    last_state: ContainerState = field(default_factory=ContainerState)
+
+
+class PodStatus(Part):
+    phase: str = "Pending"
+    reason: str = ""
+    message: str = ""
+    pod_ip: str = field(default="", name="podIP")
+    conditions: list[Stated] = []
+    container_statuses: list[ContainerStatus] = []
+    init_container_statuses: list[ContainerStatus] = []
+
+
+class Pod(Part):
+    metadata: Metadata
+    spec: PodSpec
+    status: PodStatus = field(default_factory=PodStatus)
+
+    @property
+    def id(self) -> str:
+        return self.metadata.uid or self.metadata.name
+
+    @property
+    def probes_proxy(self) -> bool:
+        probe = self.spec.containers[0].readiness_probe
+        asked = " ".join([probe.http_get.path, *probe.exec.command]) if probe else ""
+        return "/-/healthz" in asked or "/-/routes" in asked
+
+    @property
+    def created(self) -> float:
+        return seconds(self.metadata.creation_timestamp)
+
+    @property
+    def placed(self) -> float:
+        """When it got its node, which may be hours after it was made; until then, its creation."""
+        scheduled = self.condition("PodScheduled")
+        return seconds(scheduled.last_transition_time if scheduled.holds else None, self.created)
+
+    @property
+    def runs(self) -> int:
+        name = self.spec.containers[0].name
+        return sum(
+            s.restart_count + bool(s.state.running or s.state.terminated or s.last_state.terminated)
+            for s in self.status.container_statuses
+            if s.name == name
+        )
+
+    @property
+    def has_ended(self) -> bool:
+        return self.status.phase in ("Succeeded", "Failed")
+
+    @property
+    def is_ready(self) -> bool:
+        return self.status.phase == "Running" and self.condition("Ready").holds
+
+    @property
+    def runs_ray(self) -> bool:
+        """A container beside Ray's that has done its work leaves the pod unready for good."""
+        unready = [status for status in self.status.container_statuses if not status.ready]
+        return self.is_ready or (
+            self.status.phase == "Running"
+            and self.spec.restart_policy != "Always"
+            and len(self.status.container_statuses) > len(unready) > 0
+            and all(
+                s.name != self.spec.containers[0].name
+                and (end := s.state.terminated)
+                and (end.exit_code == 0 or s.name == SUBMITTER)
+                for s in unready
+            )
+        )
+
+    @property
+    def replica(self) -> str:
+        """KubeRay's label; before it had one, GKE's TPU webhook set the other."""
+        label = self.metadata.label
+        return label("ray.io/worker-group-replica-name") or label("replicaIndex")
+
+    def condition(self, type: str) -> Stated:
+        return stated(self.status.conditions, type)
+
+    def command(self, verb: str) -> str:
+        """For a remedy, in which `{name}` stands for the pod."""
+        return f"kubectl -n {self.metadata.namespace} {verb} {{name}}"
+
+
+class NodeSpec(Part):
+    provider_id: str = field(default="", name="providerID")
+    taints: list[Taint] = []
+
+
+class NodeStatus(Part):
+    allocatable: dict[str, Scalar] = {}
+    conditions: list[Stated] = []
+
+
+class KubeNode(Part):
+    metadata: Metadata
+    spec: NodeSpec = field(default_factory=NodeSpec)
+    status: NodeStatus = field(default_factory=NodeStatus)
+
+    @property
+    def vm(self) -> str:
+        """As project/zone/name; empty off Google Cloud."""
+        id = self.spec.provider_id
+        return id.removeprefix("gce://") if id.startswith("gce://") and id.count("/") == 4 else ""
+
+    @property
+    def zone(self) -> str:
+        return self.metadata.label("topology.kubernetes.io/zone") or "".join(
+            self.vm.split("/")[1:2]
+        )
+
+
+class About(Part):
+    kind: str = ""
+    name: str = ""
+    uid: str = ""
+
+
+class Series(Part):
+    last_observed_time: Time | None = None
+
+
+class KubeEvent(Part):
+    """In the core API's form, or in that of events.k8s.io."""
+
+    metadata: Metadata
+    involved_object: About | None = None
+    regarding: About = field(default_factory=About)
+    reason: str = ""
+    message: str = ""
+    note: str = ""
+    event_time: Time | None = None
+    last_timestamp: Time | None = None
+    deprecated_last_timestamp: Time | None = None
+    series: Series = field(default_factory=Series)
+
+    @property
+    def about(self) -> About:
+        return self.involved_object or self.regarding
+
+    @property
+    def text(self) -> str:
+        return (self.message or self.note).strip()
+
+    @property
+    def last_seen(self) -> float:
+        times = (self.event_time, self.last_timestamp, self.deprecated_last_timestamp)
+        return max(
+            map(seconds, (*times, self.series.last_observed_time, self.metadata.creation_timestamp))
+        )
+
+    def is_about(self, kind: str, metadata: Metadata) -> bool:
+        """Not about an earlier object of the same name."""
+        about = self.about
+        same = (about.kind, about.name) == (kind, metadata.name)
+        return same and (about.uid == metadata.uid or not about.uid or not metadata.uid)
+
+
+class ServiceSpec(Part):
+    selector: dict[str, Scalar] = {}
+    ports: list[Port] = []
+    cluster_ip: str = field(default="", name="clusterIP")
+    external_name: str = ""
+    publish_not_ready_addresses: bool = False
+
+    @property
+    def selector_text(self) -> str:
+        """Less our own label. The API server has held these to a label's alphabet."""
+        return ",".join(f"{k}={v}" for k, v in self.selector.items() if k != ROUTE_LABEL)
+
+
+class Service(Part):
+    metadata: Metadata
+    spec: ServiceSpec = field(default_factory=ServiceSpec)
+
+    def selects(self, labels: Mapping[str, Scalar]) -> bool:
+        return bool(self.spec.selector) and self.spec.selector.items() <= labels.items()
+
+    def would_select(self, labels: Mapping[str, Scalar]) -> bool:
+        """If our label let it."""
+        return self.selects({**labels, ROUTE_LABEL: "true"})

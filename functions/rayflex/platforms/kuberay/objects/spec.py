@@ -1,0 +1,64 @@
+"""The fields of a RayCluster that Rayflex reads."""
+
+from typing import Any
+
+from msgspec import field
+
+from rayflex.platforms.kuberay.objects.kinds import Metadata, Part, PodSpec, Scalar, Stated, Time
+
+
+class PodTemplate(Part):
+    spec: PodSpec
+    metadata: Metadata = field(default_factory=Metadata)
+
+
+class ScaleStrategy(Part):
+    workers_to_delete: list[str] = []
+
+
+class Sizes(Part, kw_only=True):
+    group_name: str = ""
+    replicas: int = 0
+    min_replicas: int = 0
+    max_replicas: int = 2**31 - 1
+
+
+class GroupSpec(Sizes):
+    template: PodTemplate
+    num_of_hosts: int = 1
+    suspend: bool = False
+    idle_timeout_seconds: float | None = None
+    ray_start_params: dict[str, Scalar] = {}
+    resources: dict[str, Scalar] = {}
+    labels: dict[str, Scalar] = {}
+    scale_strategy: ScaleStrategy = field(default_factory=ScaleStrategy)
+
+    @property
+    def hosts(self) -> int:
+        return max(1, self.num_of_hosts)
+
+    def clamped(self, replicas: int) -> int:
+        """The API takes any number; the operator keeps to the limits."""
+        return 0 if self.suspend else max(self.min_replicas, min(replicas, self.max_replicas))
+
+
+class ClusterSpec(Part):
+    head_group_spec: GroupSpec
+    worker_group_specs: list[GroupSpec] = []
+    suspend: bool | None = None
+    enable_in_tree_autoscaling: bool = False
+    managed_by: str = "ray.io/kuberay-operator"
+    autoscaler_options: dict[str, Any] = {}
+    auth_options: dict[str, Any] = {}
+    network_policy: dict[str, Any] | None = None
+    tls_options: dict[str, Any] = {}
+    gcs_fault_tolerance_options: dict[str, Any] | None = None
+
+
+class ClusterStatus(Part):
+    state: str = ""
+    reason: str = ""
+    last_update_time: Time | None = None
+    observed_generation: int = 0
+    conditions: list[Stated] = []
+    head: dict[str, Any] = {}

@@ -1,0 +1,121 @@
+"""The RayClusters of one namespace, or of all, in one Kubernetes cluster."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from rayflex.clients.google import Google
+from rayflex.inputs.validate import Json
+from rayflex.model.signals import Kind, Signal
+from rayflex.platforms.kuberay.actions.conditions import LOCAL, as_seen_by
+from rayflex.platforms.kuberay.api import NAMES_ONLY, Kubernetes, KubernetesError, path
+from rayflex.platforms.kuberay.objects.kinds import CLUSTER_LABEL
+from rayflex.platforms.kuberay.objects.ray_cluster import read_ray_cluster
+from rayflex.platforms.kuberay.owners import ancestors
+from rayflex.platforms.kuberay.secrets import Secrets
+from rayflex.platforms.kuberay.site import KubeRaySite
+from rayflex.ports import FanOut, Site
+
+# Names from events go into paths and selectors only if Kubernetes could have given them.
+NAME = re.compile(r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?")
+ABOUT_A_NODE = (
+    Kind.INSTANCE_PREEMPTED,
+    Kind.INSTANCE_LOST,
+    Kind.INSTANCE_STOPPED,
+    Kind.INSTANCE_DELETED,
+    Kind.NODE_CHANGED,
+    Kind.NODE_DELETED,
+)
+KEPT_OF_A_NAME = 40  # the operator shortens a long cluster's name in its pods' names
+
+
+@dataclass(frozen=True, slots=True)
+class KubeRayPlatform:
+    api: Kubernetes
+    namespace: str  # empty for all
+    google: Google
+    secrets: Secrets
+    clock: Callable[[], float]
+    fan_out: FanOut
+    manager: str = LOCAL
+
+    def _key(self, namespace: str, name: str) -> str:
+        return f"kuberay/{self.api.context}/{namespace}/{name}"
+
+    def _place(self, key: str) -> tuple[str, str] | None:
+        namespace, name = ["", *key.split("/")][-2:]
+        is_ours = key == self._key(namespace, name) and self.namespace in ("", namespace)
+        return (
+            (namespace, name)
+            if is_ours and NAME.fullmatch(namespace) and NAME.fullmatch(name)
+            else None
+        )
+
+    def _named(self, namespace: str) -> list[Json]:
+        try:
+            return [
+                c["metadata"]
+                for c in self.api.items(path("rayclusters", namespace), accept=NAMES_ONLY)
+            ]
+        except KubernetesError as error:
+            if error.status != 404:
+                raise
+            return []  # KubeRay is not installed here
+
+    def clusters(self) -> list[str]:
+        return [self._key(c["namespace"], c["name"]) for c in self._named(self.namespace)]
+
+    def locate(self, signal: Signal) -> list[str]:
+        return sorted(key for key in self._candidates(signal) if self._place(key))
+
+    def _candidates(self, signal: Signal) -> set[str]:
+        context, namespace, name = self.api.context, signal.namespace, signal.subject
+        if signal.cluster:
+            return {signal.cluster}
+        # A context that gcloud did not name could be any cluster; and a signal is only a hint.
+        if context.startswith("gke_") and signal.context not in ("", context):
+            return set()
+        if (
+            context.startswith("gke_")
+            and signal.machine_id
+            and not name.startswith(("gke-", "gk3-"))
+        ):
+            return set()  # some other VM, which is not worth loading the client for
+        if signal.ray_cluster:
+            return {self._key(namespace, signal.ray_cluster)}
+        if not NAME.fullmatch(name):
+            return set()
+        if signal.kind in ABOUT_A_NODE:  # a GKE node has its VM's name
+            selectors = {"fieldSelector": f"spec.nodeName={name}", "labelSelector": CLUSTER_LABEL}
+            pods = list(
+                self.api.items(path("pods", self.namespace), accept=NAMES_ONLY, **selectors)
+            )
+        elif not self._place(self._key(namespace, name)):
+            return set()
+        elif pod := self.api.get(path("pods", namespace, name)):
+            pods = [pod]
+        else:
+            names = (cluster["name"] for cluster in self._named(namespace))
+            return {
+                self._key(namespace, n) for n in names if name.startswith(f"{n}-"[:KEPT_OF_A_NAME])
+            }
+        found = (pod["metadata"] for pod in pods)
+        return {
+            self._key(m["namespace"], m.get("labels", {}).get(CLUSTER_LABEL, "")) for m in found
+        }
+
+    def site(self, cluster: str) -> Site | None:
+        place = self._place(cluster)
+        if place is None or (raw := self.api.get(path("rayclusters", *place))) is None:
+            return None
+        ray = as_seen_by(read_ray_cluster(raw, cluster, *ancestors(self.api, raw)), self.manager)
+        return KubeRaySite(
+            self.api,
+            ray,
+            self.namespace,
+            self.google,
+            self.secrets,
+            self.clock,
+            self.fan_out,
+            self.manager,
+        )

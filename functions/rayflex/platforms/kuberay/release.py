@@ -1,0 +1,122 @@
+"""Leaving a RayCluster as if Rayflex had never been there."""
+
+from collections.abc import Callable, Mapping
+
+from rayflex.inputs.validate import Json
+from rayflex.model.cluster import Mode
+from rayflex.model.control import Released
+from rayflex.model.ledger import Ledger
+from rayflex.platforms.kuberay.actions.conditions import DEPLOYED, LOCAL, apply_conditions
+from rayflex.platforms.kuberay.api import Kubernetes, KubernetesError, path
+from rayflex.platforms.kuberay.objects.annotations import CONDITIONS, PREFIX
+from rayflex.platforms.kuberay.objects.kinds import ROUTE_LABEL, Pod
+from rayflex.platforms.kuberay.objects.ray_cluster import RayCluster
+from rayflex.platforms.kuberay.owners import owner_path
+from rayflex.rules import wording
+
+TRIES = 5
+
+
+def _pointer(key: str) -> str:
+    return key.replace("~", "~0").replace("/", "~1")
+
+
+def _edit(
+    api: Kubernetes, at: str, uid: str, edits_for: Callable[[Json], list[Json]]
+) -> list[Json]:
+    """Reads and patches until nothing is left to do, since others write meanwhile."""
+    made: list[Json] = []
+    for tries_left in reversed(range(TRIES)):
+        raw = api.get(at)
+        if raw is None or raw["metadata"]["uid"] != uid or not (edits := edits_for(raw)):
+            break
+        guard = {
+            "op": "test",
+            "path": "/metadata/resourceVersion",
+            "value": raw["metadata"]["resourceVersion"],
+        }
+        try:
+            api.call("PATCH", at, [guard, *edits], kind="json-patch+json", fieldManager="rayflex")
+            made += edits
+        except KubernetesError as error:
+            if error.status not in (409, 422) or not tries_left:
+                raise
+    return made
+
+
+def _unmanaged(raw: Json) -> list[Json]:
+    """The API server's record of who wrote what. A list of one empty entry clears it."""
+    entries = raw["metadata"].get("managedFields", [])
+    others = [entry for entry in entries if entry.get("manager") not in (DEPLOYED, LOCAL)]
+    edit = {"op": "replace", "path": "/metadata/managedFields", "value": others or [{}]}
+    return [edit] if others != entries else []
+
+
+def release(api: Kubernetes, ray: RayCluster, pods: Mapping[str, Pod], ledger: Ledger) -> Released:
+    namespace, name, uid = ray.metadata.namespace, ray.metadata.name, ray.metadata.uid
+    at, done, remains = path("rayclusters", namespace, name), [], []
+
+    def pod_edits(raw: Json) -> list[Json]:
+        is_ours = _unmanaged(raw) and raw["metadata"].get("labels", {}).get(ROUTE_LABEL) == "false"
+        restore = {
+            "op": "add",
+            "path": f"/metadata/labels/{_pointer(ROUTE_LABEL)}",
+            "value": "true",
+        }
+        return [restore] if is_ours else _unmanaged(raw)
+
+    labelled = [pod for pod in pods.values() if pod.metadata.label(ROUTE_LABEL)]
+    for pod in labelled:
+        made = _edit(api, path("pods", namespace, pod.metadata.name), pod.id, pod_edits)
+        if any(edit["op"] == "add" for edit in made):
+            done.append(f"Put {pod.metadata.name} back in the route.")
+    if labelled:
+        remains.append(f"The label {ROUTE_LABEL} of your templates, and its Service. They work on.")
+
+    if any(condition.type.startswith(PREFIX) for condition in ray.status.conditions):
+        for manager in (DEPLOYED, LOCAL):
+            apply_conditions(api, ray, None, manager)
+        done.append("Removed its conditions.")
+
+    # Otherwise the names are a user's, or those of Ray's autoscaler, which clears them itself.
+    has_scaled = not ray.cluster.scales_itself and (
+        ledger.to_delete or ray.cluster.mode is Mode.MANAGE
+    )
+
+    def cluster_edits(raw: Json) -> list[Json]:
+        ours = (key for key in raw["metadata"].get("annotations", {}) if key.startswith(PREFIX))
+        edits: list[Json] = [
+            {"op": "remove", "path": f"/metadata/annotations/{_pointer(k)}"} for k in ours
+        ]
+        for n, group in enumerate(raw["spec"].get("workerGroupSpecs") or []):
+            named = (group.get("scaleStrategy") or {}).get("workersToDelete")
+            if named is not None and has_scaled:
+                place, waiting = (
+                    f"/spec/workerGroupSpecs/{n}/scaleStrategy",
+                    [p for p in named if p in pods],
+                )
+                if not waiting:
+                    edits.append({"op": "remove", "path": place})
+                elif waiting != named:
+                    edits.append(
+                        {"op": "add", "path": f"{place}/workersToDelete", "value": waiting}
+                    )
+        return edits or _unmanaged(raw)
+
+    paths = " ".join(edit["path"] for edit in _edit(api, at, uid, cluster_edits))
+    for key, value in sorted(ray.metadata.annotations.items()):
+        if key.startswith(PREFIX) and key != CONDITIONS:
+            done.append(f"Removed the annotation {key}: {value}")
+    if "/scaleStrategy" in paths:
+        done.append("Cleared workersToDelete of pods that are gone.")
+    if waiting := ray.to_delete & pods.keys():
+        remains.append(f"In workersToDelete, until their pods go: {wording.some(waiting)}.")
+    if ray.service and ray.service.copies:
+        gone = {"metadata": {"annotations": dict.fromkeys(ray.service.copies)}}
+        api.call("PATCH", owner_path(ray.metadata), gone, kind="merge-patch+json")
+        done.append(f"Removed their copies from {ray.cluster.owner}.")
+    if ray.cluster.owner:
+        remains.append(f"Any annotations of Rayflex's that you set on {ray.cluster.owner}.")
+    remains.append("Each group's replicas, as they are now; and past Events, which expire.")
+    way_back = f"For the steps back to Ray's autoscaler: rayflex handover {ray.cluster.key} --back"
+    return Released(tuple(done), tuple(remains), way_back)

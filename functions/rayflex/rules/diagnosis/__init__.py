@@ -1,0 +1,1 @@
+"""Rules that only explain what is wrong."""

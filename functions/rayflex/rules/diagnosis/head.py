@@ -1,0 +1,126 @@
+"""What is wrong with the head."""
+
+from msgspec.structs import replace
+
+from rayflex.model.cluster import Operator
+from rayflex.model.ledger import Stage
+from rayflex.model.machines import Inventory, Phase
+from rayflex.model.status import Cause, Finding, Severity, Unknown
+from rayflex.rules.diagnosis.machine_faults import head_trouble
+from rayflex.rules.diagnosis.missing_workers import OPERATOR_PATIENCE
+from rayflex.rules.state.head_restarts import head_loop
+from rayflex.rules.view import View
+
+
+def head_is_ready(view: View) -> bool:
+    if view.head is None or view.head.machine.phase is not Phase.RUNNING:
+        return False
+    # An operator's probe is current. A VM's label is only the launcher's last word.
+    in_ray = view.gcs is not None and bool(view.gcs.heads)
+    head = view.head.machine
+    return head.ready or (in_ray and (head.probes_proxy or not view.cluster.operator))
+
+
+def head_finding(view: View) -> Finding | None:
+    """None while the head is ready, or is starting at a normal pace."""
+    name, inventory, operator = view.cluster.name, view.snapshot.inventory, view.cluster.operator
+    if isinstance(inventory, Unknown):
+        severity = (
+            Severity.INFO
+            if inventory.cause in (Cause.NOT_GIVEN, Cause.SUSPENDED)
+            else Severity.WARNING
+        )
+        remedy = inventory.remedy or "Check Rayflex's credentials and permissions."
+        state = (
+            " has no machines"
+            if inventory.cause is Cause.SUSPENDED
+            else "'s machines are not known"
+        )
+        message = f"The cluster{state}: {inventory.reason}"
+        return Finding(inventory.cause, severity, name, message, remedy)
+    head = view.head
+    if head and head.stage is not Stage.GONE and head.machine not in inventory.machines:
+        message = f"The head {head.machine.name} is not listed, and asking for it failed."
+        return Finding(Cause.UNREADABLE, Severity.WARNING, head.machine.name, message, "Wait.")
+    if head_is_ready(view):
+        return None
+    fault = _operated_head(view, operator, inventory) if operator else _launched_head(view)
+    if loop := head_loop(view.cluster, view.ledger, view.now):
+        is_known = fault is not None and fault.severity is not Severity.INFO
+        return (
+            replace(loop, message=f"{loop.message} {fault.message}") if fault and is_known else loop
+        )
+    if fault or head is None or not head.holds_slot:
+        return fault
+    machine = head.machine
+    if machine.detail != "update-failed" and view.now < machine.started + view.policy.join_timeout:
+        return None
+    return Finding(
+        Cause.SETUP_STALLED,
+        Severity.ERROR,
+        machine.name,
+        f"The head {machine.name} has not finished its set-up: it is at {machine.detail}.",
+        "Read its log with `kubectl logs`."
+        if operator
+        else "Run `ray up` again, and read its output for the command that fails or hangs.",
+        machine.started,
+    )
+
+
+def _launched_head(view: View) -> Finding | None:
+    remedy = "Start it with `ray up`, or forget the cluster with `rayflex unenroll`."
+    if view.head is None:
+        return Finding(
+            Cause.HEAD_MISSING, Severity.ERROR, view.cluster.name, "There is no head.", remedy
+        )
+    head = view.head.machine
+    if view.head.holds_slot and view.head.stage is not Stage.SUSPENDED:
+        return None
+    return Finding(
+        Cause.PREEMPTED if head.preempted else Cause.HEAD_MISSING,
+        Severity.ERROR,
+        head.name,
+        f"The head {head.name} {'was preempted' if head.preempted else f'is {head.phase}'}.",
+        remedy,
+        head.stopped or view.head.record.since,
+    )
+
+
+def _operated_head(view: View, operator: Operator, inventory: Inventory) -> Finding | None:
+    name, since = view.cluster.name, view.ledger.headless_since
+    blocked = next(iter(inventory.findings), None)
+    if operator.deleted:
+        message = "The cluster is being deleted."
+        return blocked or Finding(Cause.HEAD_MISSING, Severity.INFO, name, message, "None.")
+    if operator.suspended:
+        message = "The cluster is suspended, so it has no pods."
+        remedy = "None, if that is meant. It resumes once spec.suspend is set to false."
+        return Finding(Cause.SUSPENDED, Severity.INFO, name, message, remedy)
+    if (own := head_trouble(view)) or since is None:
+        return own
+    is_late = view.now >= since + OPERATOR_PATIENCE
+    if operator.resuming and not is_late:
+        return blocked
+    usual = "The operator should make one: check that it runs and watches this namespace."
+    return blocked or Finding(
+        Cause.HEAD_MISSING,
+        Severity.ERROR if is_late else Severity.INFO,
+        name,
+        "There is no running head pod.",
+        operator.remedies.get(Cause.HEAD_MISSING, usual),
+        since,
+    )
+
+
+def stale_state(view: View, fault: Finding | None) -> Finding | None:
+    """The operator's `state: ready` is never cleared by a head that is not."""
+    operator = view.cluster.operator
+    if not (operator and operator.says_ready and view.inventory) or head_is_ready(view):
+        return None
+    return Finding(
+        Cause.STALE_STATE,
+        Severity.WARNING if fault and fault.severity is Severity.ERROR else Severity.INFO,
+        view.cluster.name,
+        "The operator's `state: ready` is stale: the head is not ready.",
+        "Wait on the condition rayflex.dev/RayClusterReady instead of on that state.",
+    )

@@ -1,0 +1,46 @@
+"""Workers that should be there, and that the platform does not list."""
+
+from collections.abc import Iterator
+
+from rayflex.model.ledger import Stage
+from rayflex.model.status import Cause, Finding, Severity
+from rayflex.rules import wording
+from rayflex.rules.view import LINGER, POLL, Effects, View, Wake
+
+OPERATOR_PATIENCE = 120.0
+
+
+def frozen_groups(view: View) -> Iterator[Finding]:
+    for group, blockers in sorted(view.frozen.items()):
+        names = wording.some(worker.machine.name for worker in blockers)
+        message = f"The operator makes and deletes no pod of group {group} until {names} has gone."
+        remedy = "See what keeps it terminating: a finalizer, or a node that does not answer."
+        since = view.ledger.unmade_since
+        yield Finding(Cause.STUCK_TERMINATING, Severity.ERROR, names, message, remedy, since)
+
+
+def unmade_workers(view: View) -> Effects:
+    """The operator makes a pod within moments, or says why it cannot."""
+    if (since := view.ledger.unmade_since) is None or not view.inventory or view.inventory.findings:
+        return
+    yield from (Wake(since + 3 * POLL), Wake(since + OPERATOR_PATIENCE))
+    yield from (Wake(w.record.since + LINGER) for w in view.at(Stage.STOPPING, Stage.STOPPED))
+    if view.now >= since + OPERATOR_PATIENCE and (unmade := view.unmade - view.refused):
+        what = wording.some(f"{wording.counted(n, 'pod')} of group {g}" for g, n in unmade.items())
+        message = f"The operator has not made {what}, and gives no reason."
+        remedy = "Check that it runs and watches this namespace, and read its log."
+        yield Finding(Cause.SETUP_STALLED, Severity.WARNING, wording.some(unmade), message, remedy)
+
+
+def unseen_groups(view: View) -> Finding | None:
+    """Compute does not list TPU nodes, so only GCS can show that a minimum of them is there."""
+    wanted = {
+        group.name: group.min for group in view.cluster.groups if group.min and not group.listed
+    }
+    firsts = (n for n in view.strangers if n.labels.get("ray.io/tpu-worker-id", "0") == "0")
+    if sum("TPU" in node.total for node in firsts) >= sum(wanted.values()):
+        return None
+    names = wording.some(wanted)
+    message = f"TPU nodes are not seen, so whether {names} has its minimum is not known."
+    remedy = "Look for them yourself: gcloud compute tpus tpu-vm list"
+    return Finding(Cause.UNREADABLE, Severity.INFO, names, message, remedy)

@@ -1,0 +1,1 @@
+"""Workers that are preempted, stopped or broken."""

@@ -1,0 +1,173 @@
+"""Putting the cluster to the planner, and reading its answer."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from rayflex.model.cluster import Group, Mode
+from rayflex.model.gcs import GcsState, Node, NodeState
+from rayflex.model.ledger import Stage
+from rayflex.model.machines import Role
+from rayflex.rules.scaling.launch_reasons import purposes
+from rayflex.rules.scaling.planner.problem import Nodes, Problem, Unmet
+from rayflex.rules.scaling.planner.solve import solve
+from rayflex.rules.scaling.pools import open_pools
+from rayflex.rules.scaling.spend_cap import spend
+from rayflex.rules.scaling.tpu_slices import with_whole_slices
+from rayflex.rules.state.learned_resources import as_in_ray
+from rayflex.rules.state.lifecycle import Member
+from rayflex.rules.state.refresh import SETTLING
+from rayflex.rules.view import View
+
+ALWAYS_ALLOWED = 5  # machines that may be starting in a group, whatever the upscaling speed
+
+
+@dataclass(frozen=True, slots=True)
+class Sizing:
+    launch: dict[str, int]  # by group, within the upscaling speed
+    together: dict[str, int]  # the part of that which one gang needs
+    replace: dict[str, list[Member]]  # by group: busy machines that are lost or about to be
+    unmet: tuple[Unmet, ...]
+    needed: frozenset[str]  # ids of machines that waiting work or the floor will use
+    unwanted: dict[str, int]  # by group: machines on their way that nothing will use
+    purposes: dict[str, list[str]]  # by group: the work that its launch is for
+
+
+def _overdue(view: View) -> list[Member]:
+    """Not waited for: pods with no place, and machines that are late for no known cause."""
+    late = view.now - view.policy.join_timeout
+    return [
+        worker
+        for worker in view.at(Stage.JOINING)
+        if (
+            worker.machine.is_refused(view.now)
+            if worker.machine.trouble
+            else worker.machine.started < late or worker.machine.failed_step
+        )
+    ]
+
+
+def size(view: View) -> Sizing | None:
+    """None unless the platform and GCS were both read: nothing is sized on a guess."""
+    if view.gcs is None or view.inventory is None or view.cluster.wants_none:
+        return None
+    to_replace: dict[str, list[Member]] = defaultdict(list)
+    for worker in view.workers:
+        busy = any(node.state is not NodeState.IDLE for node in worker.live_nodes)
+        # An operator replaces by itself whatever has ended.
+        leaving = worker.notice is not None if worker.holds_slot else not view.cluster.operator
+        if busy and leaving and not worker.record.replaced and not worker.record.removal:
+            to_replace[worker.machine.group].append(worker)
+
+    groups, hoped = as_in_ray(view.cluster.groups, view.ledger, view.gcs)
+    problem, holders = _problem(view, view.gcs, groups, to_replace)
+    answer = solve(problem)
+    why = purposes(problem, answer) if view.mode is Mode.MANAGE else {}
+    if wider := with_whole_slices(problem, answer):
+        answer = solve(wider)
+
+    ready = Counter(worker.machine.group for worker in view.at(Stage.READY))
+    starting = view.in_flight + Counter(w.machine.group for w in view.at(Stage.JOINING))
+    starting -= Counter(worker.machine.group for worker in _overdue(view))
+    # A gang's group that failed last time goes first, lest the rest be bought in vain.
+    failed = {b.group for b in view.ledger.backoffs.values() if b.until > b.failed_at}
+    doubtful = failed & {*answer.together, *(view.in_flight - view.refused)}
+    launch = {}
+    for group, count in answer.launch.items():
+        allowed = max(ALWAYS_ALLOWED, int(view.policy.upscaling_speed * max(1, ready[group])))
+        if doubtful and group not in doubtful:
+            count -= answer.together.get(group, 0)
+        # As in Ray, minimums, the floor and gangs are not slowed.
+        count = min(count, max(allowed - starting[group], answer.urgent.get(group, 0)))
+        if group in hoped:  # the first will show what the rest would be
+            count = min(count, int(not starting[group]))
+        launch[group] = count + -count % view.groups[group].hosts
+    entries = enumerate(zip(problem.nodes, answer.needed, strict=True))
+    return Sizing(
+        unwanted={
+            n.group: n.count - used
+            for i, (n, used) in entries
+            if n.group and n.usable and i not in holders
+        },
+        launch={group: count for group, count in launch.items() if count},
+        purposes=why,
+        together=answer.together,
+        replace=dict(to_replace),
+        unmet=answer.unmet,
+        needed=frozenset(id for entry, id in holders.items() if answer.needed[entry]),
+    )
+
+
+def _of_node(view: View, node: Node, group: str | None) -> Nodes:
+    """GCS says how much GPU is free, but not on how many cards: 1 may be two halves.
+
+    On a node long in Ray, waiting work would have taken that room if it could.
+    """
+    free, gpus = node.available, node.total.get("GPU", 0)
+    is_settled = view.now > (node.started or view.now) + SETTLING and not (
+        view.gcs and view.gcs.gangs
+    )
+    if is_settled and gpus > 1 and free.get("GPU", 0) < gpus:
+        free = free | {"GPU": 0}
+    return Nodes(group, free, node.total, 1, node.labels, node.gangs)
+
+
+def _problem(
+    view: View, gcs: GcsState, groups: dict[str, Group], to_replace: dict[str, list[Member]]
+) -> tuple[Problem, dict[int, str]]:
+    """The problem, and for each entry of its nodes that is one ready worker, the machine's id."""
+    # One that the platform could not be asked about has the room that GCS says it has.
+    unlisted = (w for w in view.at(Stage.UNSURE) if w.live_nodes)
+    ready = view.in_whole_replicas([*view.at(Stage.READY), *unlisted])
+    heads = [n for m in view.members if m.machine.role is Role.HEAD for n in m.live_nodes]
+    outside = [n for n in (*heads, *view.strangers) if n.state is not NodeState.DRAINING]
+
+    # Work goes to busy machines and preferred pools first, so that the others stay free to go.
+    nodes = [_of_node(view, node, None) for node in outside]
+    holders = {}
+    for worker in sorted(
+        ready, key=lambda w: (w.idle_for is not None, view.pool_rank(w), w.idle_for or 0)
+    ):
+        holders[len(nodes)] = worker.machine.id
+        nodes.append(_of_node(view, worker.live_nodes[-1], worker.machine.group))
+    # A node that GCS lost by restarting may be about to register again.
+    away = view.at(Stage.DETACHED)
+    returning, lost = (away, []) if view.now < view.rejoined_by else ([], away)
+    awaited = (*view.at(Stage.JOINING, Stage.UNSURE, Stage.READY), *returning)
+    coming = Counter(worker.machine.group for worker in awaited)
+    overdue = Counter(worker.machine.group for worker in _overdue(view))
+    coming -= overdue
+    expected = (
+        view.in_flight - view.refused + (coming - Counter(worker.machine.group for worker in ready))
+    )
+    for name, count in sorted(expected.items()):
+        group = groups.get(name) or Group(name, {}, 0, 0)
+        nodes.append(Nodes(name, group.resources, group.resources, count, group.labels))
+    spent = (
+        overdue
+        + view.refused
+        + Counter(w.machine.group for w in (*view.at(Stage.LEAVING, Stage.SUSPENDED), *lost))
+    )
+    nodes += [Nodes(name, {}, {}, count, usable=False) for name, count in sorted(spent.items())]
+
+    usable = expected + Counter(worker.machine.group for worker in ready)
+    for name in to_replace.keys() & groups.keys():
+        least = max(groups[name].min, usable[name] + len(to_replace[name]))
+        groups[name] = replace(groups[name], min=least)
+    pools = {name: open_pools(view, group) for name, group in groups.items()}
+    cap = view.policy.spend_cap if view.mode is Mode.MANAGE else None
+    problem = Problem(
+        groups=tuple(
+            replace(g, min=g.min * g.listed, cost=g.cost_in(next(iter(pools[g.name]), None)))
+            for g in groups.values()
+        ),
+        max_workers=view.cluster.max_workers,
+        nodes=tuple(nodes),
+        demand=gcs.demand,
+        gangs=gcs.gangs,
+        floor=(gcs.legacy_floor if view.ledger.legacy_floor_is_newer else gcs.floor) or (),
+        closed=frozenset(name for name, open in pools.items() if not open or name in view.frozen),
+        budget=None if cap is None else cap - spend(view),
+    )
+    return problem, holders

@@ -1,0 +1,59 @@
+"""Groups that cannot grow: a stock-out, a quota, or a launch that cannot be followed."""
+
+from collections.abc import Iterator
+
+from rayflex.model.cluster import pool_key
+from rayflex.model.ledger import Stage
+from rayflex.model.machines import NO_ROOM
+from rayflex.model.status import Cause, Fault, Finding, Severity, Unknown
+from rayflex.rules.scaling.demand import Sizing
+from rayflex.rules.scaling.unmet_demand import PATIENCE
+from rayflex.rules.view import View
+
+LAUNCH_REMEDIES = {
+    Cause.STOCKOUT: "Wait, or add a pool in another zone, or a group of another machine type.",
+    Cause.QUOTA_EXCEEDED: "Raise the quota, or lower the group's maximum.",
+    Cause.PERMISSION_DENIED: "Grant Rayflex's service account what the message names.",
+    Cause.SETUP_STALLED: "Read a new machine's serial console for the set-up step that fails.",
+}
+
+
+def failing_groups(view: View, sizing: Sizing) -> Iterator[Finding]:
+    """Groups that are backing off, or trying again, while more of their machines are wanted."""
+    wanted = {*sizing.launch, *sizing.replace, *view.in_flight}
+    wanted.update(name for unmet in sizing.unmet for name in unmet.groups)
+    wanted.update(worker.machine.group for worker in view.at(Stage.JOINING))
+    ready = [worker.machine.group for worker in view.at(Stage.READY)]
+    wanted.update(g.name for g in view.cluster.groups if ready.count(g.name) < g.min)
+    struck = {key: b for key, b in view.ledger.backoffs.items() if b.until > b.failed_at}
+    for group in view.cluster.groups:
+        keys = [pool_key(group.name, pool) for pool in group.pools] or [group.name]
+        if group.name not in wanted or not struck.keys() >= set(keys):
+            continue
+        fault = max((struck[key] for key in keys), key=lambda backoff: backoff.failed_at).fault
+        if not (view.cluster.operator and fault.cause in NO_ROOM):  # its pods have their finding
+            remedy = LAUNCH_REMEDIES.get(fault.cause, "Correct that in the group's definition.")
+            message = f"Group {group.name} cannot grow: {fault.message}"
+            yield Finding(fault.cause, Severity.ERROR, group.name, message, remedy)
+    yield from _unfollowed_launches(view)
+
+
+def _unfollowed_launches(view: View) -> Iterator[Finding]:
+    stuck = {}
+    for intent in view.ledger.intents:
+        operation = view.inventory.operations.get(intent.id) if view.inventory else None
+        fault = (
+            Fault(operation.cause, operation.reason)
+            if isinstance(operation, Unknown)
+            else intent.fault
+        )
+        if (
+            fault
+            and view.now > intent.created + PATIENCE
+            and pool_key(intent.group, intent.pool) not in view.ledger.backoffs
+        ):
+            stuck[intent.group] = fault
+    for group, fault in sorted(stuck.items()):
+        message = f"A launch of group {group} cannot be made or followed: {fault.message}"
+        remedy = LAUNCH_REMEDIES.get(fault.cause, "Wait: Rayflex keeps trying.")
+        yield Finding(fault.cause, Severity.WARNING, group, message, remedy)

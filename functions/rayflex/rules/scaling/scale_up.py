@@ -1,0 +1,78 @@
+"""Launching what the planner asks for, once."""
+
+import uuid
+from collections import Counter
+
+from rayflex.model.actions import Launch
+from rayflex.model.cluster import Group
+from rayflex.model.ledger import Intent, Stage
+from rayflex.model.machines import Machine
+from rayflex.model.times import next_slot
+from rayflex.rules import wording
+from rayflex.rules.scaling.demand import Sizing
+from rayflex.rules.scaling.pools import open_pools
+from rayflex.rules.state.fingerprints import digest
+from rayflex.rules.view import POLL, Effects, View, Wake
+
+# Longer than a lease, so that the round after a crashed one can still send what that one saved.
+SEND_WINDOW = 120.0
+LARGEST_LAUNCH = 1000
+
+
+def launches(view: View, sizing: Sizing | None) -> Effects:
+    """Nothing is launched unless the head runs and GCS answers."""
+    if view.ledger.intents:
+        yield Wake(next_slot(view.now, POLL))
+    for backoff in view.ledger.backoffs.values():
+        yield Wake(backoff.until)
+    if not (sizing and view.gcs and view.inventory and view.head and view.head.holds_slot):
+        return
+    if view.head.notice:
+        return
+    if view.now < (listed_by := (view.ledger.rebuilt or 0) + SEND_WINDOW):
+        yield Wake(listed_by)  # a lost ledger may have held launches that are not listed yet
+        return
+    head_ip, version = view.head.machine.ip, ".".join(map(str, view.gcs.ray_version))
+
+    for sent in view.ledger.intents:
+        never_arrived = view.inventory.operations.get(sent.id, True) is None
+        if never_arrived and view.now < sent.deadline and _still_fits(view, sent.group):
+            why = "an earlier request for it did not arrive"
+            yield Launch(sent.group, len(sent.names), why, sent, head_ip, version)
+    for group, wanted in sizing.launch.items():
+        count = wanted if view.cluster.operator else min(wanted, LARGEST_LAUNCH)
+        intent = None if view.cluster.operator else _intent(view, group, count, sizing)
+        replaced = [worker.machine for worker in sizing.replace.get(group, [])[:count]]
+        why = _need(view, view.groups[group], count, replaced, sizing)
+        yield Launch(group, count, why, intent, head_ip, version, tuple(m.id for m in replaced))
+
+
+def _still_fits(view: View, name: str) -> bool:
+    """With all that is on order. A maximum may have been lowered since."""
+    held = view.in_flight + Counter(w.machine.group for w in view.workers if w.holds_slot)
+    group, most = view.groups.get(name), view.cluster.max_workers
+    return group is not None and held[name] <= group.max and (most is None or held.total() <= most)
+
+
+def _need(view: View, group: Group, count: int, replaced: list[Machine], sizing: Sizing) -> str:
+    staying = view.at(Stage.JOINING, Stage.READY, Stage.UNSURE)
+    usable = view.in_flight[group.name] + sum(w.machine.group == group.name for w in staying)
+    reasons = [f"it replaces {wording.some(m.name for m in replaced)}"] if replaced else []
+    if usable + len(replaced) < group.min:
+        reasons.append(f"the group's minimum is {group.min}")
+    if count > max(len(replaced), group.min - usable):
+        reasons += sizing.purposes.get(group.name, ())
+    return "; ".join(reasons) or "waiting work needs more of them"
+
+
+def _intent(view: View, group: str, count: int, sizing: Sizing) -> Intent:
+    """Its id and names follow from its inputs, so that deciding stays pure."""
+    seed = digest([view.cluster.key, group, view.now, view.ledger.intents])
+    first, stride = int(seed[:8], 16), int(seed[8:16], 16) | 1  # odd, so that none repeats
+    names = tuple(
+        f"ray-{view.cluster.name}-worker-{(first + n * stride) % 2**32:08x}-compute"
+        for n in range(count)
+    )
+    id, least = str(uuid.UUID(seed, version=4)), min(count, sizing.together.get(group, 1))
+    pool = open_pools(view, view.groups[group])[0]
+    return Intent(id, group, names, view.now, view.now + SEND_WINDOW, pool=pool, least=least)

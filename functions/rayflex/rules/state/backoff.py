@@ -1,0 +1,145 @@
+"""A pool whose launches fail, or whose machines keep failing to join, waits ever longer."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rayflex.model.cluster import Cluster, Policy, Pool, pool_key
+from rayflex.model.ledger import INTENT_MARGIN, Backoff, Ledger, Stage
+from rayflex.model.machines import Inventory, Machine, Operation, Role
+from rayflex.model.plan import Snapshot
+from rayflex.model.status import Cause, Fault
+from rayflex.rules import wording
+from rayflex.rules.state.lifecycle import Member
+
+LONGEST_WAIT = 600.0
+POD_WAIT = 300.0  # to learn that a pod has no place takes minutes, so its group is not tried sooner
+# Losing a machine or two during set-up is ordinary on spot capacity.
+FREE_STRIKES = {Cause.SETUP_STALLED: 2}
+RUN = 3  # preemptions, within the longest wait
+SLACK = 30.0
+
+
+class Strike(NamedTuple):
+    group: str
+    pool: Pool | None
+    fault: Fault
+    machines: int
+    least_wait: float = 0
+
+
+def struck(
+    backoffs: dict[str, Backoff], strike: Strike, policy: Policy, now: float
+) -> dict[str, Backoff]:
+    """A round counts once, however many machines fail."""
+    key = pool_key(strike.group, strike.pool)
+    before = backoffs.get(key)
+    if before and before.until > now and (before.failed_at == now or strike.least_wait):
+        return backoffs
+    strikes = 1 if before is None else before.strikes + (before.failed_at != now)
+    counted = strikes - FREE_STRIKES.get(strike.fault.cause, 0)
+    wait = min(LONGEST_WAIT, policy.backoff * 2 ** min(counted - 1, 20)) if counted > 0 else 0
+    until = now + max(wait, strike.least_wait)
+    return backoffs | {
+        key: Backoff(strikes, now, until, strike.machines, strike.fault, strike.group)
+    }
+
+
+def _origin(cluster: Cluster, machine: Machine) -> tuple[str, Pool | None]:
+    pools = (
+        g.pool_of(machine.zone, spot=machine.spot)
+        for g in cluster.groups
+        if g.name == machine.group
+    )
+    return machine.group, next(pools, None)
+
+
+def backoffs(
+    ledger: Ledger, found: list[Member], inventory: Inventory, snapshot: Snapshot
+) -> dict[str, Backoff]:
+    """One ends when a newer machine joins, or once a whole further try could have failed."""
+    cluster, now = snapshot.cluster, snapshot.time
+    newest_ready: dict[str, float] = defaultdict(float)
+    for machine in (m.machine for m in found if ledger.backoffs and m.stage is Stage.READY):
+        key = pool_key(*_origin(cluster, machine))
+        newest_ready[key] = max(newest_ready[key], machine.started)
+    kept = {
+        key: backoff
+        for key, backoff in ledger.backoffs.items()
+        if newest_ready[key] <= backoff.failed_at
+        and now <= backoff.until + cluster.policy.join_timeout + LONGEST_WAIT
+        and ledger.revision == cluster.revision
+    }
+    for strike in (
+        *_refused(ledger, found, inventory, snapshot),
+        *_never_joined(ledger, found, inventory, snapshot),
+    ):
+        kept = struck(kept, strike, cluster.policy, now)
+    return kept
+
+
+def _refused(
+    ledger: Ledger, found: list[Member], inventory: Inventory, snapshot: Snapshot
+) -> Iterator[Strike]:
+    for intent in ledger.intents:
+        operation = inventory.operations.get(intent.id)
+        failure = operation.fault if isinstance(operation, Operation) else None
+        if operation is None and snapshot.time >= intent.deadline + INTENT_MARGIN:
+            failure = intent.fault
+        if failure:
+            yield Strike(intent.group, intent.pool, failure, len(intent.names))
+    for machine in (member.machine for member in found if member.machine.role is Role.WORKER):
+        if machine.trouble and machine.is_refused(snapshot.time):
+            fault = Fault(machine.trouble.cause, f"its pods {machine.trouble.message}")
+            yield Strike(machine.group, None, fault, 1, POD_WAIT)
+    if refusal := inventory.quota_refusal:
+        for group, count in inventory.unmade(snapshot.cluster).items():
+            yield Strike(group, None, Fault(refusal.cause, refusal.message), count, POD_WAIT)
+
+
+def _never_joined(
+    ledger: Ledger, found: list[Member], inventory: Inventory, snapshot: Snapshot
+) -> Iterator[Strike]:
+    lost: dict[tuple[str, Pool | None], set[str]] = defaultdict(set)
+    ordered = {name for intent in ledger.intents for name in intent.names}
+    for member in found:
+        machine, before, removal = member.machine, member.previous, member.record.removal
+        if machine.failed_step and not removal:
+            lost[_origin(snapshot.cluster, machine)].add(machine.name)
+        if machine.role is not Role.WORKER or member.holds_slot or member.record.node:
+            continue
+        withdrawn = removal and not removal.suspected
+        was_joining = before is not None and before.stage is Stage.JOINING and not withdrawn
+        # An old one was cut off from Ray, which says nothing of how new ones fare.
+        is_new = snapshot.time < machine.started + 2 * snapshot.cluster.policy.join_timeout + SLACK
+        if (was_joining and is_new) or (before is None and machine.name in ordered):
+            lost[_origin(snapshot.cluster, machine)].add(machine.name)
+    for intent in ledger.intents:
+        operation = inventory.operations.get(intent.id)
+        if not (isinstance(operation, Operation) and operation.fault):  # which is its own strike
+            lost[intent.group, intent.pool] |= inventory.absent.intersection(intent.names)
+    for origin, names in lost.items():
+        if names:
+            message = (
+                f"{wording.some(names)} never came, failed its set-up, or ended before joining"
+            )
+            yield Strike(*origin, Fault(Cause.SETUP_STALLED, message), len(names))
+
+
+def preemptions(
+    ledger: Ledger, found: list[Member], snapshot: Snapshot
+) -> dict[str, tuple[float, ...]]:
+    """A spot machine that is noticed, or that ends without our asking, counts once."""
+    now = snapshot.time
+    times = defaultdict(list, {key: list(at) for key, at in ledger.preemptions.items()})
+    for member in found:
+        was_well = member.previous and member.previous.stage in (
+            Stage.JOINING,
+            Stage.READY,
+            Stage.UNSURE,
+        )
+        is_taken = not member.holds_slot or (member.notice and member.stage is Stage.LEAVING)
+        if member.machine.spot and was_well and is_taken and not member.record.removal:
+            times[pool_key(*_origin(snapshot.cluster, member.machine))].append(now)
+    recent = {key: [at for at in each if now < at + LONGEST_WAIT] for key, each in times.items()}
+    return {key: tuple(each[-RUN:]) for key, each in recent.items() if each}

@@ -1,0 +1,172 @@
+"""Each machine's stage in life, from the platform, GCS and the ledger together."""
+
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from rayflex.model.gcs import GcsState, Node, NodeState
+from rayflex.model.ledger import Ledger, Notice, Record, Stage
+from rayflex.model.machines import Inventory, Machine, Phase, Role
+from rayflex.model.plan import Snapshot
+from rayflex.model.status import Unknown
+from rayflex.rules.state.node_matching import match
+
+# Where the platform's word settles the stage, whatever GCS says.
+BY_PHASE = {
+    Phase.STARTING: Stage.JOINING,
+    Phase.SUSPENDED: Stage.SUSPENDED,
+    Phase.STOPPING: Stage.STOPPING,
+    Phase.STOPPED: Stage.STOPPED,
+    Phase.GONE: Stage.GONE,
+}
+NOTICE_MARGIN = 60.0  # a noticed machine may go this long after its deadline
+ABANDONED = 120.0  # a removal that is not tried again this long after its time is no longer wanted
+ENDED = frozenset({Stage.STOPPING, Stage.STOPPED, Stage.GONE})
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    """A machine of the cluster, with all that is known of it."""
+
+    machine: Machine
+    record: Record  # as of this round
+    previous: Record | None  # as of the last one, if this boot was seen then
+    nodes: tuple[Node, ...]  # of this boot, dead ones too, oldest first
+    notice: Notice | None
+
+    @property
+    def stage(self) -> Stage:
+        return self.record.stage
+
+    @property
+    def live_nodes(self) -> list[Node]:
+        return [node for node in self.nodes if node.alive]
+
+    @property
+    def holds_slot(self) -> bool:
+        return self.stage not in ENDED
+
+    @property
+    def idle_for(self) -> float | None:
+        """None unless it is ready and runs nothing."""
+        nodes = self.live_nodes
+        if (
+            self.stage is Stage.READY
+            and nodes
+            and all(node.state is NodeState.IDLE for node in nodes)
+        ):
+            return min(node.idle_for for node in nodes)
+        return None
+
+    @property
+    def lost_at(self) -> float | None:
+        """From when nothing can be running on it. A stopping machine may run a while yet."""
+        if self.stage is Stage.STOPPING:
+            return self.record.off_by
+        return self.record.since if self.stage in ENDED else None
+
+
+def _stage_in_ray(nodes: list[Node], has_joined: bool, noticed: bool) -> Stage:
+    states = {node.state for node in nodes if node.alive}
+    if states:
+        return Stage.LEAVING if noticed or NodeState.DRAINING in states else Stage.READY
+    if has_joined or nodes:
+        return Stage.DETACHED
+    return Stage.LEAVING if noticed else Stage.JOINING
+
+
+def _remembered(machine_id: str, record: Record, phase: Phase) -> Machine:
+    return Machine(
+        machine_id,
+        record.name,
+        record.role,
+        record.group,
+        phase,
+        record.started,
+        record.zone,
+        spot=record.spot,
+    )
+
+
+def members(
+    snapshot: Snapshot, inventory: Inventory, ledger: Ledger
+) -> tuple[list[Member], list[Node]]:
+    """The cluster's machines by name, and the live nodes that belong to none."""
+    machines = {machine.id: machine for machine in inventory.machines}
+    unread = set()
+    for machine_id, record in ledger.records.items():
+        if machine_id in inventory.gone:
+            machines[machine_id] = _remembered(machine_id, record, Phase.GONE)
+        elif machine_id not in machines:
+            machines[machine_id] = _remembered(machine_id, record, Phase.RUNNING)
+            unread.add(machine_id)
+    gcs = snapshot.gcs if isinstance(snapshot.gcs, GcsState) else None
+    owned, strangers = match(
+        machines.values(), gcs.nodes if gcs else (), ledger.records, snapshot.time
+    )
+
+    gcs_is_unread = isinstance(snapshot.gcs, Unknown) and not snapshot.ray_is_too_old
+    found, groups = [], {group.name: group for group in snapshot.cluster.groups}
+    for machine in sorted(machines.values(), key=lambda machine: (machine.name, machine.id)):
+        nodes = owned.get(machine.id, [])
+        if machine.role is Role.OTHER:
+            strangers += [node for node in nodes if node.alive]
+            continue
+        previous = ledger.records.get(machine.id)
+        if previous and previous.started != machine.started:
+            previous = None
+        notice = ledger.notices.get(machine.id)
+        if notice and notice.at < machine.started:
+            notice = None
+        if machine.doomed is not None:
+            notice = Notice(machine.started, machine.doomed)
+        # A worker that outlives its notice goes once idle. A head stays, and so is trusted again.
+        if notice and machine.role is Role.HEAD and snapshot.time > notice.deadline + NOTICE_MARGIN:
+            notice = None
+        if machine.phase in BY_PHASE:
+            stage = BY_PHASE[machine.phase]
+        elif machine.id in unread or gcs_is_unread:
+            stage = Stage.UNSURE
+        elif gcs is None:
+            stage = Stage.READY if machine.ready or machine.probes_proxy else Stage.JOINING
+        else:
+            stage = _stage_in_ray(nodes, bool(previous and previous.node), notice is not None)
+        record = _record(machine, stage, nodes, previous, snapshot.time)
+        if group := groups.get(machine.group):
+            pool = group.pool_of(machine.zone, spot=machine.spot)
+            if (
+                record.cost != (cost := group.cost_in(pool))
+                and (pool or not group.pools or record.cost is None)
+                and cost is not None
+            ):
+                record = replace(record, cost=cost)
+        found.append(Member(machine, record, previous, tuple(nodes), notice))
+    return found, strangers
+
+
+def _record(
+    machine: Machine, stage: Stage, nodes: list[Node], previous: Record | None, now: float
+) -> Record:
+    record = previous or Record(machine.name, "", machine.zone, machine.started, stage, now)
+    if stage is not record.stage:
+        removal = None if stage is Stage.READY else record.removal
+        record = replace(record, stage=stage, since=now, removal=removal)
+    if stage is Stage.READY and record.removal:
+        is_busy = any(node.state is NodeState.BUSY for node in nodes)
+        if is_busy or now > record.removal.retry_at + ABANDONED:
+            record = replace(record, removal=None)
+    # A pod may have been stopping long before its VM is.
+    off_by = None
+    if stage is Stage.STOPPING and machine.shutdown_time is not None:
+        off_by = record.off_by or now + machine.shutdown_time
+    node = nodes[-1].id.short if nodes else record.node
+    return replace(
+        record,
+        spot=machine.spot,
+        group=machine.group,
+        role=machine.role,
+        node=node,
+        off_by=off_by,
+        host=machine.host or record.host,
+        sees_host=record.sees_host if machine.sees_host is None else machine.sees_host,
+    )

@@ -1,0 +1,1 @@
+"""Conditions, alerts, and telling others of them."""

@@ -1,0 +1,262 @@
+"""The cluster's conditions. What could not be read is Unknown, never True."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rayflex.model.cluster import Mode
+from rayflex.model.ledger import Stage
+from rayflex.model.machines import Phase
+from rayflex.model.redis import Storage
+from rayflex.model.status import Cause, Condition, ConditionType, Finding, Severity, Status
+from rayflex.rules import wording
+from rayflex.rules.diagnosis.head import head_is_ready
+from rayflex.rules.diagnosis.missing_workers import unseen_groups
+from rayflex.rules.diagnosis.redis import REACHES, last_seen, unchecked
+from rayflex.rules.scaling.demand import Sizing
+from rayflex.rules.serve_routing import serving
+from rayflex.rules.state.lifecycle import Member
+from rayflex.rules.view import View
+
+
+class Verdict(NamedTuple):
+    status: Status
+    reason: str
+    message: str
+
+
+class Diagnosis(NamedTuple):
+    """A round's findings, by what they are about."""
+
+    storage: Sequence[Finding]
+    head: Finding | None
+    gcs: Finding | None
+    scaling: Sequence[Finding]
+    blocked: Sequence[Finding]  # why machines that were asked for do not come
+    workers: Sequence[Finding]
+    unmet: Sequence[Finding]
+    route: Sequence[Finding]
+    refused: Finding | None  # why it is not in `manage`, although that was asked for
+
+
+def _because(finding: Finding, status: Status = Status.FALSE) -> Verdict:
+    return Verdict(status, finding.cause, finding.message)
+
+
+def _alarm(findings: Sequence[Finding]) -> Finding | None:
+    return next((finding for finding in findings if finding.severity is not Severity.INFO), None)
+
+
+def _head(view: View, fault: Finding | None) -> Verdict:
+    if fault:
+        unread = view.inventory is None or fault.cause is Cause.UNREADABLE
+        return _because(fault, Status.UNKNOWN if unread else Status.FALSE)
+    if view.head is None:
+        return Verdict(Status.FALSE, "Starting", "The cluster is being resumed.")
+    name = view.head.machine.name
+    if head_is_ready(view):
+        return Verdict(Status.TRUE, "Ready", f"The head {name} is ready.")
+    return Verdict(Status.FALSE, "Starting", f"The head {name} is being set up.")
+
+
+def _gcs(view: View, head: Verdict, fault: Finding | None) -> Verdict:
+    if view.gcs or view.snapshot.ray_is_too_old:
+        return Verdict(Status.TRUE, "Serving", "GCS answers.")
+    if fault is None and head.status is Status.TRUE:
+        return Verdict(Status.UNKNOWN, Cause.NOT_GIVEN, "Saved output cannot show this.")
+    if fault is None:
+        # An operator's head that is not ready may still have a GCS, which we did not hear from.
+        unasked = (
+            view.snapshot.gcs is None and view.head and view.head.machine.phase is Phase.RUNNING
+        )
+        return head._replace(status=Status.UNKNOWN) if unasked else head
+    return _because(fault, Status.FALSE if fault.severity is Severity.ERROR else Status.UNKNOWN)
+
+
+def _wanted(view: View) -> Counter[str]:
+    if view.cluster.wants_none:
+        return Counter()
+    if view.cluster.operator:
+        return Counter({group.name: group.wanted for group in view.cluster.groups})
+    held = view.at(Stage.JOINING, Stage.READY, Stage.DETACHED, Stage.SUSPENDED, Stage.UNSURE)
+    # A machine that is being removed is not wanted.
+    held = [w for w in held if w.record.removal is None or w.stage is Stage.READY]
+    least = Counter({group.name: group.min for group in view.cluster.groups if group.listed})
+    return (view.in_flight + Counter(worker.machine.group for worker in held)) | least
+
+
+def _none_wanted(view: View) -> str:
+    has_tpus = any(group.min and not group.listed for group in view.cluster.groups)
+    return "GCS lists its TPU nodes." if has_tpus else "No worker is asked for."
+
+
+def _workers(view: View, unread: Verdict, faults: Sequence[Finding]) -> Verdict:
+    if view.inventory is None:
+        return unread
+    probed = view.cluster.operator is not None
+    listed = {machine.id for machine in view.inventory.machines}
+    ready, unsure = [], []
+    for worker in view.at(Stage.READY, Stage.UNSURE):
+        if worker.machine.id not in listed or (worker.stage is Stage.UNSURE and not probed):
+            unsure.append(worker)
+        elif worker.machine.ready or not probed:
+            ready.append(worker)
+        elif worker.machine.probes_proxy:  # its probe says nothing of Ray; only GCS can
+            (ready if worker.live_nodes else unsure).append(worker)
+
+    def short(workers: list[Member]) -> int:
+        return (
+            _wanted(view) - Counter(w.machine.group for w in view.in_whole_replicas(workers))
+        ).total()
+
+    wanted = _wanted(view).total()
+    message = f"{wanted - short(ready)} of {wording.counted(wanted, 'wanted worker')} ready."
+    if not short(ready) and (unseen := unseen_groups(view)):
+        return _because(unseen, Status.UNKNOWN)
+    if not short(ready):
+        return Verdict(Status.TRUE, "Ready", message if wanted else _none_wanted(view))
+    if not short(ready + unsure):
+        message = f"Could not tell whether {wording.counted(len(unsure), 'worker')} can take work."
+        return Verdict(Status.UNKNOWN, Cause.UNREADABLE, message)
+    if fault := _alarm(faults):
+        return Verdict(Status.FALSE, fault.cause, f"{message} {fault.message}")
+    return Verdict(
+        Status.FALSE, Cause.NODE_LOST if view.at(Stage.DETACHED) else "Starting", message
+    )
+
+
+def _fault_tolerance(view: View, storage: Storage, faults: Sequence[Finding]) -> Verdict:
+    if faults:
+        return Verdict(Status.FALSE, faults[0].cause, " ".join(f.message for f in faults))
+    if storage.embedded:
+        return Verdict(Status.TRUE, "Embedded", "GCS keeps its tables on a disk, with no Redis.")
+    if view.snapshot.gcs is None:
+        return Verdict(Status.UNKNOWN, Cause.NOT_GIVEN, "Saved output cannot show this.")
+    if (seen := last_seen(view)) is None:
+        looked = view.ledger.checkup and view.ledger.checkup.redis
+        why = REACHES[looked.reach] if looked else "could not be looked at"
+        return Verdict(Status.UNKNOWN, Cause.UNREADABLE, f"Redis {why}.")
+    unseen = f" Not checked: {', '.join(unchecked(seen))}." if unchecked(seen) else ""
+    if seen.shards is None:
+        return Verdict(Status.UNKNOWN, Cause.UNREADABLE, f"Redis answers.{unseen}")
+    return Verdict(Status.TRUE, "Ready", f"Redis will work.{unseen}")
+
+
+def _routable(view: View, faults: Sequence[Finding]) -> Verdict:
+    if (route := view.route) is None:
+        message = faults[0].message if faults else "The cluster's machines are not known."
+        return Verdict(Status.UNKNOWN, Cause.UNREADABLE, message)
+    if route.standby:
+        return Verdict(Status.FALSE, "Standby", "Another cluster of its RayService serves.")
+    if serving(view, route):
+        return Verdict(Status.TRUE, "Routable", f"A proxy takes traffic through {route.name}.")
+    running = {member.machine.id for member in view.members if member.holds_slot}
+    if route.inside & running - route.proxies.keys():
+        return Verdict(Status.UNKNOWN, Cause.UNREADABLE, f"No proxy in {route.name} answers us.")
+    why = f" {faults[0].message}" if faults else ""
+    return Verdict(Status.FALSE, Cause.NO_PROXY, f"No proxy in {route.name} takes traffic.{why}")
+
+
+def _incarnation(view: View) -> str:
+    """What must stay the same for "it has once been ready" to count."""
+    if operator := view.cluster.operator:
+        return "" if operator.suspended else operator.uid
+    return view.head.machine.id if view.head else ""
+
+
+def was_ready(view: View, readiness: Condition) -> str:
+    """For the next ledger."""
+    is_over = view.inventory is not None and not _incarnation(view)
+    return (
+        _incarnation(view) if readiness.status is Status.TRUE or is_over else view.ledger.was_ready
+    )
+
+
+def _cluster(view: View, head: Verdict, gcs: Verdict, workers: Verdict) -> Verdict:
+    operator = view.cluster.operator
+    has_been_ready = bool(view.ledger.was_ready) and view.ledger.was_ready == _incarnation(view)
+    has_been_ready |= operator is not None and operator.was_ready
+    if view.is_first_look and view.head and not operator:
+        has_been_ready = view.now > view.head.machine.started + view.policy.join_timeout
+    # Where we have no word of GCS, a probed head or a saved one is judged by itself.
+    vouched = gcs.status is Status.UNKNOWN and (operator or view.snapshot.gcs is None)
+    parts = [head, *([] if vouched else [gcs]), *([] if has_been_ready else [workers])]
+    for status in (Status.FALSE, Status.UNKNOWN):
+        if worst := next((part for part in parts if part.status is status), None):
+            return worst
+    return Verdict(Status.TRUE, "Ready", "The head is ready for requests.")
+
+
+def _unwatched(view: View, sizing: Sizing) -> Verdict | None:
+    ray_scales = view.mode is not Mode.MANAGE and view.cluster.scales_itself
+    message = "More workers are needed. One look cannot tell whether Ray is launching them."
+    is_unwatched = view.is_first_look and ray_scales and sizing.launch
+    return Verdict(Status.UNKNOWN, "NotWatched", message) if is_unwatched else None
+
+
+def _autoscaler(view: View, sizing: Sizing | None, found: Diagnosis) -> Verdict | None:
+    """None if it cannot be told."""
+    if view.is_held_by_pause:
+        return Verdict(Status.FALSE, Cause.PAUSED, "Rayflex is paused, so nothing scales.")
+    if found.refused and not view.is_scaled:
+        return Verdict(
+            Status.FALSE, found.refused.cause, f"Nothing scales it. {found.refused.message}"
+        )
+    if sizing is None:
+        return None
+    if found.scaling:
+        return _because(found.scaling[0])
+    if not view.is_scaled:
+        return Verdict(Status.TRUE, "FixedSize", "Nothing scales this cluster.")
+    message = f"{'Rayflex' if view.mode is Mode.MANAGE else 'Ray'} scales this cluster"
+    return _unwatched(view, sizing) or Verdict(
+        Status.TRUE, "Progressing", f"{message}, and is not stuck."
+    )
+
+
+def _demand(view: View, sizing: Sizing | None, found: Diagnosis) -> Verdict | None:
+    """None if it cannot be told."""
+    if sizing is None or view.gcs is None:
+        return None
+    unmet = next(iter(found.unmet), None)
+    if (view.gcs.demand or view.gcs.gangs) and (not unmet or unmet.cause is Cause.LAUNCH_FAILED):
+        unmet = next(iter(found.scaling), None) or _alarm(found.blocked) or unmet
+    if unmet:
+        return _because(unmet)
+    return _unwatched(view, sizing) or Verdict(
+        Status.TRUE, "Met", "No work waits for capacity that is not on its way."
+    )
+
+
+def conditions(view: View, sizing: Sizing | None, found: Diagnosis) -> tuple[Condition, ...]:
+    head = _head(view, found.head)
+    gcs = _gcs(view, head, found.gcs)
+    unread = (_because(found.gcs) if found.gcs else gcs)._replace(status=Status.UNKNOWN)
+    causes = [*found.scaling, *found.blocked, *found.workers, *filter(None, [found.head])]
+    workers = _workers(view, unread, causes)
+
+    verdicts = {
+        ConditionType.CLUSTER_READY: _cluster(view, head, gcs, workers),
+        ConditionType.HEAD_READY: head,
+        ConditionType.WORKERS_READY: workers,
+        ConditionType.GCS_HEALTHY: gcs,
+        ConditionType.DEMAND_MET: _demand(view, sizing, found) or unread,
+        ConditionType.AUTOSCALER_HEALTHY: _autoscaler(view, sizing, found) or unread,
+    }
+    # These two would be vacuously True elsewhere, which would be read as a promise.
+    if storage := view.cluster.storage:
+        verdicts[ConditionType.FAULT_TOLERANCE_READY] = _fault_tolerance(
+            view, storage, found.storage
+        )
+    was_routed = any(c.type is ConditionType.SERVE_ROUTABLE for c in view.ledger.conditions)
+    if view.inventory.route if view.inventory else was_routed:
+        verdicts[ConditionType.SERVE_ROUTABLE] = _routable(view, found.route)
+    stated = view.cluster.operator.stated if view.cluster.operator else ()
+    since = {
+        (c.type, c.status): c.since
+        for c in {c.type: c for c in (*stated, *view.ledger.conditions)}.values()
+    }
+    return tuple(
+        Condition(type, v.status, str(v.reason), v.message, since.get((type, v.status), view.now))
+        for type, v in verdicts.items()
+    )

@@ -1,0 +1,193 @@
+"""What the Compute stand-in knows and does: VMs and operations that take time, and can fail."""
+
+import heapq
+import itertools
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from rayflex.inputs.validate import Json
+from rayflex.model.times import format_time
+from rayflex.sandbox.compute import vm_events
+from rayflex.sandbox.compute.launch_checks import invalid_fields, is_spot
+from rayflex.sandbox.compute.vm import Guests, Refusal, Vm, not_found
+
+
+class Cloud:
+    """Time passes only in `advance`, so it runs on a virtual clock as well as on a real one."""
+
+    def __init__(self, clock: Callable[[], float], guests: Guests, emit: Callable[[Json], None]):
+        self.clock, self._guests, self.emit = clock, guests, emit
+        self.lock = threading.RLock()
+        self.vms: dict[str, Vm] = {}  # by id
+        self.made: list[Vm] = []  # every VM there has been
+        self.operations: dict[str, Json] = {}
+        self.endpoint_groups: dict[tuple[str, str], list[Json]] = {}  # by zone and name
+        self.templates: dict[str, Json] = {}  # any other is taken to exist, and to be empty
+        self.secrets: dict[str, str] = {}
+        self.operation_time, self.boot_time, self.stop_time = 1.0, 1.0, 1.0
+        self.stock: int | None = None  # how many more VMs there are to be had
+        self.sold_out: set[tuple[str, bool]] = set()  # zones, each for spot or for on-demand
+        self.shortage = "ZONE_RESOURCE_POOL_EXHAUSTED_WITH_DETAILS"
+        self.checks_stock_first = False  # so a shortage shows in the answer, or in fewer tries
+        self._serial = itertools.count(1)
+        self._due: list[tuple[float, int, Callable[[], None]]] = []
+
+    def _after(self, seconds: float, step: Callable[[], None]) -> None:
+        heapq.heappush(self._due, (self.clock() + seconds, next(self._serial), step))
+
+    def advance(self) -> None:
+        with self.lock:
+            while self._due and self._due[0][0] <= self.clock():
+                heapq.heappop(self._due)[2]()
+
+    def in_zone(self, project: str, zone: str) -> list[Vm]:
+        return [vm for vm in self.vms.values() if (vm.project, vm.zone) == (project, zone)]
+
+    def find(self, project: str, zone: str, name_or_id: str) -> Vm:
+        for vm in self.in_zone(project, zone):
+            if name_or_id in (vm.name, vm.id):
+                return vm
+        raise not_found(f"projects/{project}/zones/{zone}/instances/{name_or_id}")
+
+    def _operation(self, kind: str, status: str = "RUNNING", **fields: Any) -> Json:
+        name, at = f"operation-{next(self._serial)}", format_time(self.clock())
+        operation = {"name": name, "operationType": kind, "status": status, "insertTime": at}
+        self.operations[name] = operation | fields
+        return self.operations[name]
+
+    def create(
+        self, project: str, zone: str, name: str, properties: Json, method: str = "insert"
+    ) -> Vm:
+        with self.lock:
+            id = str(4_800_000_000_000_000_000 + next(self._serial))
+            vm = Vm(id, name, project, zone, properties, self.clock(), self._guests.address())
+            self.vms[id] = vm
+            self.made.append(vm)
+            self._after(self.operation_time, lambda: self._run(vm, method))
+            return vm
+
+    def _run(self, vm: Vm, method: str) -> None:
+        if vm.status == "PROVISIONING":
+            vm.status, vm.started = "RUNNING", self.clock()
+            self.emit(vm_events.log_entry(vm, f"v1.compute.instances.{method}", self.clock()))
+            self._after(self.boot_time, lambda: self._boot(vm))
+
+    def _boot(self, vm: Vm) -> None:
+        if vm.status == "RUNNING":
+            self._guests.boot(vm)
+
+    def bulk_insert(self, project: str, zone: str, body: Json, request_id: str) -> Json:
+        for earlier in self.operations.values():
+            if request_id and earlier.get("clientOperationId") == request_id:
+                return earlier
+        names, properties = list(body["perInstanceProperties"]), body["instanceProperties"]
+        for key in invalid_fields(properties):
+            raise Refusal(400, "invalid", f"Invalid value for field 'instanceProperties.{key}'")
+        for vm in self.in_zone(project, zone):
+            if vm.name in names:
+                raise Refusal(409, "alreadyExists", f"The resource '{vm.path}' already exists")
+
+        stock = 0 if (zone, is_spot(properties)) in self.sold_out else self.stock
+        granted, end = names[:stock], dict[str, Any](status="DONE")
+        cause = {
+            "code": self.shortage,
+            "message": f"The zone '{zone}' cannot supply the VMs ({self.shortage}).",
+        }
+        if len(granted) < int(body.get("minCount", len(names))):
+            if self.checks_stock_first:
+                raise Refusal(503, "insufficientCapacity", "There is not sufficient capacity.")
+            summary = "Requested minimum count of VMs could not be created"
+            end["error"] = {
+                "errors": [{"code": "VM_MIN_COUNT_NOT_REACHED", "message": summary}, cause]
+            }
+            granted = []
+        if self.stock is not None:
+            self.stock -= len(granted)
+        family = {"zone": zone, "operationGroupId": f"group-{next(self._serial)}"}
+        operation = self._operation("bulkInsert", clientOperationId=request_id, **family)
+        # Where enough were made, only each VM's own operation says why the others were not.
+        for number, name in enumerate(granted if self.checks_stock_first else names):
+            link = f"projects/{project}/zones/{zone}/instances/{name}"
+            own = self._operation("insert", "DONE", targetLink=link, **family)
+            if number < len(granted):
+                self.create(project, zone, name, properties, "bulkInsert")
+            else:
+                own["error"] = {"errors": [cause]}
+        self._after(self.operation_time, lambda: operation.update(end))
+        return operation
+
+    def set_labels(self, vm: Vm, body: Json) -> Json:
+        if body.get("labelFingerprint") != vm.json()["labelFingerprint"]:
+            raise Refusal(412, "conditionNotMet", "Labels fingerprint either invalid or changed")
+        vm.labels, vm.label_version = body.get("labels", {}), vm.label_version + 1
+        return self._operation("setLabels", "DONE", targetId=vm.id)
+
+    def set_endpoints(self, group: list[Json], endpoints: list[Json], *, attach: bool) -> Json:
+        operation = self._operation(
+            "AttachNetworkEndpoints" if attach else "DetachNetworkEndpoints"
+        )
+
+        def end() -> None:
+            operation["status"] = "DONE"
+            live = {vm.name for vm in self.vms.values()}
+            added = [e for e in endpoints if attach and e["instance"] in live]
+            group[:] = [e for e in group if e not in endpoints] + added
+
+        self._after(self.operation_time, end)
+        return operation
+
+    def delete(self, vm: Vm) -> Json:
+        with self.lock:
+            if vm.properties.get("deletionProtection"):
+                message = "Resource cannot be deleted if it's protected against deletion."
+                raise Refusal(400, "resourceIsProtected", message)
+            operation = self._operation("delete", targetId=vm.id)
+            self._guests.halt(vm, silently=False)
+            if vm.status != "TERMINATED":
+                vm.status = "STOPPING"
+
+            def end() -> None:
+                operation["status"] = "DONE"
+                self._end(vm, "v1.compute.instances.delete", delete=True)
+
+            self._after(self.stop_time, end)
+            return operation
+
+    def stop(self, vm: Vm) -> Json:
+        self._guests.halt(vm, silently=False)
+        if vm.status != "TERMINATED":
+            vm.status = "STOPPING"
+        self._after(
+            self.stop_time, lambda: self._end(vm, "v1.compute.instances.stop", delete=False)
+        )
+        return self._operation("stop", "DONE", zone=vm.zone, targetId=vm.id)
+
+    def preempt(self, vm: Vm, *, notice: float = 0, delete: bool = False) -> Json:
+        """The guest freezes, as one does whose host takes it: no connection is closed."""
+
+        def stop() -> None:
+            if vm.status in ("PROVISIONING", "RUNNING"):
+                vm.status = "STOPPING"
+                self._guests.halt(vm, silently=True)
+                self._after(self.stop_time, end)
+
+        def end() -> None:
+            self._end(vm, "compute.instances.preempted", delete=delete)
+
+        with self.lock:
+            if notice:
+                self.emit(vm_events.notice(vm, self.clock(), notice))
+            self._after(notice, stop)
+            self.advance()
+            return self._operation(
+                "compute.instances.preempted", "DONE", zone=vm.zone, targetId=vm.id
+            )
+
+    def _end(self, vm: Vm, method: str, *, delete: bool) -> None:
+        vm.status, vm.stopped = "TERMINATED", vm.stopped or self.clock()
+        if delete:
+            self.vms.pop(vm.id, None)
+            for group in self.endpoint_groups.values():
+                group[:] = [endpoint for endpoint in group if endpoint["instance"] != vm.name]
+        self.emit(vm_events.log_entry(vm, method, self.clock()))

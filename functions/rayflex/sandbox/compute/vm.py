@@ -1,0 +1,66 @@
+"""One VM of the fake, and its refusals."""
+
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from rayflex.inputs.validate import Json
+from rayflex.model.times import format_time
+
+
+class Refusal(Exception):
+    def __init__(self, status: int, reason: str, message: str) -> None:
+        super().__init__(message)
+        self.status, self.reason = status, reason
+
+
+def not_found(path: str) -> Refusal:
+    return Refusal(404, "notFound", f"The resource '{path}' was not found")
+
+
+@dataclass(eq=False)
+class Vm:
+    id: str
+    name: str
+    project: str
+    zone: str
+    properties: Json
+    created: float
+    ip: str
+    status: str = "PROVISIONING"
+    started: float | None = None
+    stopped: float | None = None
+    label_version: int = 0
+    labels: dict[str, str] = field(init=False)
+    guest_attributes: dict[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.labels = dict(self.properties.get("labels", {}))
+
+    @property
+    def path(self) -> str:
+        return f"projects/{self.project}/zones/{self.zone}/instances/{self.name}"
+
+    def json(self) -> Json:
+        times = {"lastStartTimestamp": self.started, "lastStopTimestamp": self.stopped}
+        interface = self.properties["networkInterfaces"][0] | {"networkIP": self.ip}
+        return self.properties | {
+            **{key: format_time(at) for key, at in times.items() if at},
+            "id": self.id,
+            "name": self.name,
+            "zone": f"https://www.googleapis.com/compute/v1/projects/{self.project}/zones/{self.zone}",
+            "status": self.status,
+            "creationTimestamp": format_time(self.created),
+            "labels": self.labels,
+            "labelFingerprint": f"{self.label_version:08d}",
+            "networkInterfaces": [interface],
+        }
+
+
+class Guests(Protocol):
+    """Whatever runs on the VMs."""
+
+    def address(self) -> str: ...
+
+    def boot(self, vm: Vm) -> None: ...
+
+    def halt(self, vm: Vm, *, silently: bool) -> None: ...

@@ -1,0 +1,72 @@
+"""A RayCluster's life, with real Ray, under the stand-in operator or the real one."""
+
+import pytest
+
+from tests.scenarios.test_incidents import ACTOR, MACHINES
+from tests.support.kuberay.live import through_the_modes
+
+pytestmark = [pytest.mark.slow, pytest.mark.operator]
+DETACHED = "Actor.options(name='%s', namespace='n', lifetime='detached').remote()"
+
+
+def test_each_mode_then_up_just_after_down_and_a_pod_stuck_terminating(kube, live):
+    spec = live.spec(kube.group(replicas=1))
+    kube.create("observe", policy="idle_timeout=3", whole=spec, act=False)
+    live.until_stated("RayClusterReady", "True")
+    driver = live.driver()
+    driver.run(ACTOR + "actors = [Actor.remote() for _ in range(2)]")
+    through_the_modes(live, "raycluster/demo")
+    busy, leaving = driver.run(MACHINES)
+
+    kube.kubectl("patch", "pod", leaving, "-p", '{"metadata": {"finalizers": ["a.b/hold"]}}')
+    driver.run("del actors[1]")
+    live.until("its deletion", lambda: "Terminating" in kube.kubectl("get", "pod", leaving))
+    driver.run("actors.append(Actor.remote())")
+    live.until("the count to rise again", lambda: kube.spec["replicas"] == 2)
+    if kube.operator.release >= (1, 4):
+        assert leaving in live.until_stated("DemandMet", "False/StuckTerminating")
+        assert kube.workers == sorted([busy, leaving])
+    kube.kubectl("patch", "pod", leaving, "-p", '{"metadata": {"finalizers": null}}')
+
+    assert driver.run(MACHINES)[0] == busy and live.pods.started.count(busy) == 1
+    live.until_stated("DemandMet", "True")
+    live.until("the names to go", lambda: not kube.spec["scaleStrategy"].get("workersToDelete"))
+
+
+@pytest.mark.operator(since=(1, 4))
+def test_the_printed_steps_hand_it_over_and_back_and_redis_keeps_its_actor(kube, live, redis):
+    def one_more(name):
+        """On a worker of its own, whoever scales."""
+        driver = live.driver()
+        code = f"actors = [{DETACHED % name}, ray.get_actor('a', 'n')];"
+        machines = driver.run(ACTOR + code + MACHINES)
+        driver.close()
+        return machines
+
+    def new_head_after(*flags):
+        (head,) = kube.named("head")
+        kube.hand_over(*flags)
+        live.until(
+            "a new head", lambda: kube.named("head") not in ([], [head]) and live.nodes("busy")
+        )
+
+    spec = live.spec(
+        kube.group(idleTimeoutSeconds=600),
+        start={"no-monitor": "false"},
+        enableInTreeAutoscaling=True,
+        autoscalerOptions={"version": "v2"},
+        gcsFaultToleranceOptions={"redisAddress": redis.start().address},
+    )
+    kube.create("assist", whole=spec, act=False)
+    live.until_stated("GcsHealthy", "True")
+    first, _ = one_more("a")
+
+    new_head_after()
+    assert "Rayflex scales" in live.until_stated("AutoscalerHealthy", "True")
+    assert one_more("b")[1] == first and kube.spec["idleTimeoutSeconds"] == 600
+    assert "launch 1 cpu worker" in kube.rayflex("history", "demo")
+
+    new_head_after("--back")
+    assert one_more("c")[1] == first and live.pods.started.count(first) == 1
+    assert "Ray scales" in live.until_stated("AutoscalerHealthy", "True")
+    assert kube.rayflex("history", "demo").count(" launch ") == 1

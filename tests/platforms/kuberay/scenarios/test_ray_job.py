@@ -1,0 +1,21 @@
+"""A RayJob's life, with real Ray, under the stand-in operator or the real one."""
+
+import pytest
+
+from rayflex.model.ledger import Ledger
+from rayflex.wiring import wire
+from tests.support.kuberay.live import through_the_modes
+
+pytestmark = [pytest.mark.slow, pytest.mark.operator]
+
+
+def test_in_each_mode_until_it_has_its_workers_and_ends(kube, live):
+    job = {"entrypoint": "python -m tests.support.kuberay.work", "shutdownAfterJobFinishes": True}
+    kube.create_owner("RayJob", None, live.spec(kube.group(replicas=1)), **job)
+
+    through_the_modes(live, "rayjob/app")
+
+    live.until("its end", lambda: kube.owner["status"]["jobDeploymentStatus"] == "Complete")
+    store = wire(kube.environment("observe")).store
+    live.until("its cluster to be forgotten", lambda: store.ledger(kube.key) == Ledger())
+    assert kube.owner["status"]["jobStatus"] == "SUCCEEDED" and kube.cluster is None
