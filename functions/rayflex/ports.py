@@ -1,20 +1,11 @@
 """What the round needs from the outside. `platforms/`, `backends/` and `clients/` give it."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from rayflex.model.actions import (
-    Drain,
-    MarkReady,
-    Outcome,
-    Report,
-    Reroute,
-    Resize,
-    Unregister,
-    WriteConditions,
-)
+from rayflex.model.actions import Drain, Outcome, Report, Unregister
 from rayflex.model.cluster import Cluster, Mode
 from rayflex.model.control import Handover, Released
 from rayflex.model.enrolment import Enrolment
@@ -137,6 +128,16 @@ class Gcs(Protocol):
     def report(self, action: Report) -> Outcome: ...
 
 
+@dataclass(frozen=True, slots=True)
+class Together:
+    """A handler that takes several actions at once, and asks before each call whether it may."""
+
+    handle: Callable[[Sequence[Any], Callable[[Any], bool]], Iterable[Outcome]]
+
+
+Handlers = Mapping[type, Callable[[Any], Outcome] | Together]
+
+
 class Site(Protocol):
     """One cluster on its platform, for the length of one round."""
 
@@ -170,15 +171,8 @@ class Site(Protocol):
 
     def serve(self, head_ip: str) -> ServeSetup | None: ...
 
-    def reroute(self, action: Reroute) -> Outcome: ...
-
-    def resize(
-        self, actions: Sequence[Resize], may_call: Callable[[Resize], bool]
-    ) -> list[Outcome]:
-        """All of a round's changes in size. `may_call` is asked just before each call."""
-
-    def mark(self, action: MarkReady | WriteConditions) -> Outcome:
-        """Writes what Rayflex concluded where the platform's users look for it."""
+    def handlers(self) -> Handlers:
+        """For each kind of action that the platform has, once the inventory has been read."""
 
 
 class Platform(Protocol):

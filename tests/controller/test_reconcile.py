@@ -86,7 +86,7 @@ def test_no_machine_is_leaked_or_launched_twice_whichever_write_goes_wrong(
     tmp_path, seed, disturbance, at
 ):
     writes = disturb(tmp_path, seed, 0, None)
-    assert set(writes) >= WRITES - {"drain", "reroute"}
+    assert set(writes) >= WRITES - {"drain", "route"}
     for position, name in enumerate(writes, 1):
         try:
             if name in at:

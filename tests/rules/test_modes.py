@@ -83,7 +83,7 @@ def test_manage_acts_as_assist_while_something_is_in_its_way(world, keys, ray, n
     ("version", "writes"),
     [
         ((2, 7, 1), {"remove"}),
-        ((2, 8, 0), {"remove", "drain", "drain_idle", "launch", "mark", "report"}),
+        ((2, 8, 0), {"remove", "drain", "drain_idle", "launch", "mark_ready", "report"}),
     ],
 )
 def test_an_old_ray_is_asked_for_nothing_that_it_lacks(world, version, writes):

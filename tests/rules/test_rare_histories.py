@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from rayflex.model import events
-from rayflex.model.actions import DONE, Announce, Outcome, Remove, Result
+from rayflex.model.actions import DONE, Announce, Outcome, Remove, Result, all_told
 from rayflex.model.cluster import Cluster, Group, Mode, Operator, Policy
 from rayflex.model.gcs import Gang, GcsState, Node, NodeId, NodeState, Request, Strategy
 from rayflex.model.ledger import Intent, Ledger
@@ -46,7 +46,7 @@ class History:
         self.plan = decide(snapshot, self.ledger, signals)
         done = [(a, Outcome(removal) if isinstance(a, Remove) else DONE) for a in self.plan.actions]
         self.ledger = self.plan.ledger if crash else settle(self.plan.ledger, snapshot, done)
-        return [told["action"] for told in events.all_described(self.plan.actions)]
+        return [told["action"] for told in all_told(self.plan.actions)]
 
     def says(self, type):
         return next(f"{c.status}/{c.reason}" for c in self.plan.conditions if c.type == type)

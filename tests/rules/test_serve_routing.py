@@ -60,7 +60,7 @@ def test_a_noticed_machine_leaves_the_route_before_it_is_drained(world, routed):
     world.cloud.preempt(r.first, notice=30)
     world.run(5)
 
-    assert world.cluster_writes[:2] == ["reroute", "drain"] and r.first not in r.inside
+    assert world.cluster_writes[:2] == ["route", "drain"] and r.first not in r.inside
 
 
 def test_an_idle_machine_is_out_of_the_route_before_it_is_removed(world, routed):

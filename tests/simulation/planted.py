@@ -5,7 +5,8 @@ import textwrap
 from contextlib import contextmanager
 
 from rayflex.controller import reconcile
-from rayflex.platforms.compute.site import ComputeSite
+from rayflex.model.actions import Launch
+from rayflex.platforms.compute.actions import Actions
 from rayflex.platforms.kuberay.actions.replicas import guarded_patch
 from rayflex.platforms.unlisted import confirmed_gone
 from rayflex.rules import guards, modes
@@ -22,9 +23,9 @@ BUGS = {
         "over the maximum",
     ),
     "delete by name": (
-        ComputeSite.resize,
-        "delete(machine.id)",
-        "delete(machine.name)",
+        Actions.remove,
+        "end(machine.id)",
+        "end(machine.name)",
         "is not our worker",
     ),
     "unknown read as gone": (
@@ -53,9 +54,9 @@ BUGS = {
         r"in set\(\)",
     ),
     "assist scales": (
-        modes.least_mode,
-        "return Mode.MANAGE",
-        "return Mode.ASSIST",
+        Launch.is_allowed_in,
+        "self.least_mode",
+        "Mode.ASSIST",
         r"in \{'assist'\}",
     ),
     "spend cap ignored": (demand._problem, "cap - spend(view)", "None", "spend cap was passed"),

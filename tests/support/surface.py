@@ -11,6 +11,7 @@ from rayflex.cli.app import app
 from rayflex.model.cluster import Policy
 from rayflex.model.control import Pause
 from rayflex.model.signals import EventType
+from rayflex.model.status import Cause
 from rayflex.sandbox.runner import FUNCTIONS
 from rayflex.settings import Settings
 
@@ -49,6 +50,7 @@ def surface():
     """By what has them, the names."""
     found = {name: flags(command) for name, command in commands().items()}
     found |= {"functions": {*FUNCTIONS}, "events": {*map(str, EventType)}, "settings": {*SETTINGS}}
+    found["causes"] = {*map(str, Cause)}
     for line in (n for shape in (*VERSIONS, Pause) for n in _stored(inspect.type_info(shape))):
         found.setdefault(f"stored {line.split()[0]}", set()).add(line.split()[1])
     return found

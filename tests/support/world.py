@@ -16,7 +16,6 @@ from rayflex.clients.google import Google
 from rayflex.controller import delivery, probe, sweep
 from rayflex.controller.pause import set_pause
 from rayflex.controller.reconcile import preview
-from rayflex.model.actions import kind_of
 from rayflex.model.cluster import Mode
 from rayflex.model.control import Pause
 from rayflex.model.events import OUTPUT
@@ -38,8 +37,8 @@ SPOT = {"node_config": {"scheduling": [{"preemptible": True}]}}
 CLUSTER_WRITES = {
     "launch",
     "remove",
-    "mark",
-    "reroute",
+    "mark_ready",
+    "route",
     "drain",
     "drain_idle",
     "unregister",
@@ -116,17 +115,14 @@ class World:
     def _site(self, cluster):
         site, gcs = self._platform.site(cluster), Watched(self.ray, self)
 
-        def resize(actions, may_call):
-            """One at a time, so that each is a write of its own."""
-            outcomes = []
-            for action in actions:
-                allowed = may_call(action)
-                call = partial(site.resize, [action], lambda _, allowed=allowed: allowed)
-                self.writes.append(kind_of(action))
-                outcomes += self.on_write(kind_of(action), call)
-            return outcomes
+        def watched(handle, action):
+            self.writes.append(action.kind)
+            return self.on_write(action.kind, lambda: handle(action))
 
-        return site and Watched(site, self, gcs=lambda address: nullcontext(gcs), resize=resize)
+        def handlers():
+            return {kind: partial(watched, handle) for kind, handle in site.handlers().items()}
+
+        return site and Watched(site, self, gcs=lambda _: nullcontext(gcs), handlers=handlers)
 
     def up(self, worker=None, *, mode=Mode.MANAGE, policy=None, adopt=0, enroll=True, **keys):
         """As after `ray up` and `rayflex enroll`; `adopt` workers were there before."""

@@ -13,7 +13,7 @@ from rayflex.controller.doctor import pass_on
 from rayflex.controller.reconcile import preview, run_round
 from rayflex.controller.timers import ask_for_round
 from rayflex.logs import log
-from rayflex.model import events
+from rayflex.model.actions import all_told
 from rayflex.model.errors import BadInput, Unavailable
 from rayflex.model.signals import Kind, Signal
 from rayflex.model.status import Cause
@@ -111,7 +111,7 @@ def tried(work: Callable[[], None], *signals: Signal, **about: str) -> bool:
     try:
         work()
     except (Unavailable, BadInput) as error:
-        passing = isinstance(error, Unavailable) and error.cause is not Cause.PERMISSION_DENIED
+        passing = isinstance(error, Unavailable) and error.cause != Cause.PERMISSION_DENIED
         log(
             "WARNING" if passing else "ERROR",
             "failed",
@@ -128,6 +128,6 @@ def reconcile(services: Services, cluster: str, signals: Sequence[Signal]) -> No
         run_round(services, cluster, signals)
     elif site := services.site(cluster):
         plan = preview(services, site, signals)
-        would = events.all_described(plan.actions)
+        would = all_told(plan.actions)
         causes = [finding.cause for finding in plan.findings]
         log("INFO", "dry run", cluster=cluster, mode=plan.mode, actions=would, findings=causes)

@@ -1,7 +1,7 @@
 """Keeping the rounds that changed something, or failed."""
 
 from rayflex.logs import log
-from rayflex.model.actions import Result, kind_of
+from rayflex.model.actions import Result
 from rayflex.model.ledger import Ledger
 from rayflex.model.plan import Round
 from rayflex.ports import Services
@@ -17,7 +17,7 @@ def _is_news(round: Round) -> bool:
     if round.plan is None or round.failure or _gist(round.plan.ledger) != _gist(round.ledger):
         return True
     return any(
-        outcome.result is not Result.FAILED or kind_of(action) not in round.ledger.refusals
+        outcome.result is not Result.FAILED or action.kind not in round.ledger.refusals
         for action, outcome in zip(round.plan.actions, round.outcomes, strict=False)
     )
 

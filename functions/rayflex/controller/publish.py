@@ -19,7 +19,7 @@ def action_events(snapshot: Snapshot, done: Iterable[tuple[Action, Outcome]]) ->
     return [
         events.action_taken(snapshot.cluster.key, snapshot.time, told, outcome)
         for action, outcome in done
-        if outcome.result is not Result.SKIPPED and (told := events.described(action))
+        if outcome.result is not Result.SKIPPED and (told := action.told())
     ]
 
 

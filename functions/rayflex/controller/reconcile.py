@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from rayflex.controller.apply import Hands
+from rayflex.controller.apply import apply
 from rayflex.controller.journal import keep
 from rayflex.controller.observe import observed
 from rayflex.controller.pause import pause_of
@@ -117,7 +117,7 @@ def _pass(services: Services, site: Site, lease: Lease) -> bool:
             saved = structs.replace(plan.ledger, unsent=(*owed, *planned))
             if plan.actions or saved != lease.ledger:
                 services.store.save(lease, saved)
-            done = Hands(services, site, gcs, lease.expires - LONGEST_CALL).apply(plan.actions)
+            done = apply(services, site, gcs, plan.actions, lease.expires - LONGEST_CALL)
         except Exception as error:
             # Only our own errors are known to hold no secret.
             words = str(error) if isinstance(error, Unavailable) else type(error).__name__

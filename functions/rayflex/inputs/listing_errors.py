@@ -55,7 +55,7 @@ class Failure:
 
     @property
     def remedy(self) -> str:
-        if self.cause is Cause.PERMISSION_DENIED:
+        if self.cause == Cause.PERMISSION_DENIED:
             return "Save the output again, logged in as someone who may list it."
         return "Mend that, and save the output again."
 

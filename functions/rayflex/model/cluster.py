@@ -96,7 +96,7 @@ class Operator(Struct, frozen=True):
     stated: tuple[Condition, ...] = ()  # Rayflex's conditions, as they stand there now
     notes: tuple[Finding, ...] = ()  # on its settings
     resuming: bool = False  # after a suspension, and no head has been made yet
-    remedies: dict[Cause, str] = {}  # where its settings call for another than the usual one
+    remedies: dict[str, str] = {}  # where its settings call for another than the usual one
     awaits_deletions: bool = True  # otherwise it may count a pod that has just gone
     served_elsewhere: bool = False  # by a deployed installation, which we are not
 

@@ -14,6 +14,6 @@ class Damaged(BadInput):
 class Unavailable(Exception):
     """A service could not be used just now; trying again may help."""
 
-    def __init__(self, message: str, cause: Cause = Cause.UNREADABLE) -> None:
+    def __init__(self, message: str, cause: str = Cause.UNREADABLE) -> None:
         super().__init__(message)
         self.cause = cause

@@ -1,24 +1,13 @@
 """Rayflex's own events, as it writes them."""
 
 import hashlib
-from collections.abc import Iterable
 from typing import Any
 
-from rayflex.model.actions import (
-    Action,
-    Drain,
-    Launch,
-    Outcome,
-    Remove,
-    Reroute,
-    Tidy,
-    Unregister,
-    kind_of,
-)
+from rayflex.model.actions import Outcome
 from rayflex.model.gcs import Health
 from rayflex.model.ledger import Alert
 from rayflex.model.signals import Event, EventType
-from rayflex.model.status import Cause, Condition
+from rayflex.model.status import Condition
 from rayflex.model.times import format_time
 
 OUTPUT = "output"  # the topic that users subscribe to; no function does
@@ -83,11 +72,11 @@ def condition_changed(cluster: str, time: float, condition: Condition, serial: i
     )
 
 
-def alert_data(cluster: str, owner: str, cause: Cause, alert: Alert) -> dict[str, Any]:
+def alert_data(cluster: str, owner: str, cause: str, alert: Alert) -> dict[str, Any]:
     words = {"message": alert.message, "remedy": alert.remedy}
     return {
         "owner": owner or None,
-        "cause": cause.value,
+        "cause": cause,
         **words,
         "command": f"rayflex status {cluster}",
     }
@@ -100,41 +89,10 @@ def alert_changed(
     return _event(EventType.ALERT, cluster, time, data["cause"], since, state, **data)
 
 
-def described(action: Action) -> dict[str, Any] | None:
-    """An action on machines as users are told of it. Rayflex's own bookkeeping gives None."""
-    kind = kind_of(action)
-    match action:
-        case Launch():
-            groups, count = [action.group], action.count
-            names = list(action.intent.names) if action.intent else []
-        case Drain() | Unregister() | Remove():
-            groups, count, names = [action.machine.group], 1, [action.machine.name]
-        case Tidy() if action.unmade:
-            return {
-                "action": "remove",
-                "groups": sorted(action.unmade),
-                "count": sum(action.unmade.values()),
-                "machines": [],
-                "why": "the operator has not made them, and no waiting work needs them",
-                "cause": Cause.IDLE.value,
-            }
-        case Reroute():
-            kind, names = "route" if action.inside else "unroute", [m.name for m in action.machines]
-            groups, count = sorted({m.group for m in action.machines}), len(names)
-        case _:
-            return None
-    told = {"action": kind, "groups": groups, "count": count, "machines": names, "why": action.why}
-    return told | {"cause": action.cause.value} if isinstance(action, Remove) else told
-
-
-def all_described(actions: Iterable[Action]) -> list[dict[str, Any]]:
-    return [told for action in actions if (told := described(action))]
-
-
 def action_taken(cluster: str, time: float, action: dict[str, Any], outcome: Outcome) -> Event:
     data = action | {"result": outcome.result.value}
     if outcome.fault:
-        data["fault"] = {"cause": outcome.fault.cause.value, "message": outcome.fault.message}
+        data["fault"] = {"cause": outcome.fault.cause, "message": outcome.fault.message}
     return _event(EventType.ACTION_TAKEN, cluster, time, time, action, **data)
 
 

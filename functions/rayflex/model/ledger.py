@@ -10,7 +10,7 @@ from rayflex.model.machines import Role
 from rayflex.model.redis import Redis
 from rayflex.model.route import ServeSetup
 from rayflex.model.signals import Event
-from rayflex.model.status import Cause, Condition, ConditionType, Fault
+from rayflex.model.status import Condition, ConditionType, Fault
 
 # A new field with a default keeps the version. Any other change raises it, a new enum member too.
 VERSION = 1
@@ -136,7 +136,7 @@ class Ledger(Struct, frozen=True, omit_defaults=True):
     announcements: int = 0  # how many there have been
     was_ready: str = ""  # the cluster's uid, or else its head's id, when it was last ready
     refusals: dict[str, Fault] = {}  # by kind of action: why the last one failed
-    alerts: dict[Cause, Alert] = {}
+    alerts: dict[str, Alert] = {}
     owner: str = ""  # so that an alert can name it after the cluster has gone
     asked: dict[str, int] = {}  # by group: the count that we last gave the operator
     reverts: dict[str, Revert] = {}  # by group

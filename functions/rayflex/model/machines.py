@@ -97,7 +97,7 @@ class Inventory(Struct, frozen=True, tag="inventory"):
 
     @property
     def quota_refusal(self) -> Finding | None:
-        return next((f for f in self.findings if f.cause is Cause.QUOTA_EXCEEDED), None)
+        return next((f for f in self.findings if f.cause == Cause.QUOTA_EXCEEDED), None)
 
     def unmade(self, cluster: Cluster) -> Counter[str]:
         """By group, the workers that an operator should have made, and has not."""

@@ -24,7 +24,7 @@ class Snapshot(Struct, frozen=True):
     @property
     def ray_is_too_old(self) -> bool:
         """GCS answers, but cannot list its nodes, so readiness goes by the machines here too."""
-        return isinstance(self.gcs, Unknown) and self.gcs.cause is Cause.RAY_TOO_OLD
+        return isinstance(self.gcs, Unknown) and self.gcs.cause == Cause.RAY_TOO_OLD
 
 
 class Waiting(Struct, frozen=True):

@@ -6,6 +6,8 @@ from msgspec import Struct
 
 
 class Cause(StrEnum):
+    """Those that several files use. A cause is stored as text, so a rule may name its own."""
+
     AUTOSCALER_STALLED = "AutoscalerStalled"
     BUDGET_SPENT = "BudgetSpent"
     CRASH_LOOPING = "CrashLooping"
@@ -62,7 +64,7 @@ class Severity(StrEnum):
 class Finding(Struct, frozen=True):
     """The message holds no duration, so that it stays the same while the fault does."""
 
-    cause: Cause
+    cause: str
     severity: Severity
     subject: str
     message: str
@@ -73,7 +75,7 @@ class Finding(Struct, frozen=True):
 class Trouble(Struct, frozen=True, omit_defaults=True):
     """What a platform shows to be wrong with one machine."""
 
-    cause: Cause
+    cause: str
     kind: str  # machines with the same cause and kind share a finding
     message: str
     remedy: str
@@ -111,7 +113,7 @@ class Condition(Struct, frozen=True):
 class Fault(Struct, frozen=True):
     """Why a service refused or failed, in its own words."""
 
-    cause: Cause
+    cause: str
     message: str
 
 
@@ -119,5 +121,5 @@ class Unknown(Struct, frozen=True, tag="unknown"):
     """A source that could not be read in full. It is a value, so no rule takes it for "gone"."""
 
     reason: str
-    cause: Cause = Cause.UNREADABLE
+    cause: str = Cause.UNREADABLE
     remedy: str = ""

@@ -6,7 +6,7 @@ from itertools import chain
 
 from msgspec.structs import replace
 
-from rayflex.model.actions import Action, kind_of
+from rayflex.model.actions import Action
 from rayflex.model.cluster import Mode
 from rayflex.model.gcs import NodeState
 from rayflex.model.ledger import Ledger, Stage
@@ -80,7 +80,7 @@ def decide(snapshot: Snapshot, ledger: Ledger, signals: Iterable[Signal] = ()) -
     stated = conditions(view, sizing, found)
 
     # See what came of it; but what was refused outright can wait for the sweep.
-    if any(kind_of(action) not in ledger.refusals for action in actions):
+    if any(action.kind not in ledger.refusals for action in actions):
         later.append(next_slot(view.now, POLL))
     soon = (at for at in (*wakes, *later, *proxies, *patience) if view.now < at <= view.now + SWEEP)
     is_capped = mode is not Mode.MANAGE or (sizing is not None and bool(sizing.unmet))
@@ -139,7 +139,7 @@ def _root_cause_first(
     findings = (
         *fatal,
         None
-        if found.head and found.head.cause is Cause.CRASH_LOOPING
+        if found.head and found.head.cause == Cause.CRASH_LOOPING
         else head_loop(view.cluster, view.ledger, view.now),
         *(found.head, found.gcs, *obstacles, *found.scaling, *found.blocked, *found.workers),
         *(finding for finding in found.storage if finding not in fatal),

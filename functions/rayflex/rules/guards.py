@@ -9,7 +9,6 @@ from rayflex.model.gcs import NodeState
 from rayflex.model.machines import Phase, Role
 from rayflex.model.status import Cause, Finding, Severity
 from rayflex.rules import wording
-from rayflex.rules.modes import least_mode
 from rayflex.rules.view import Effects, View, Wake
 
 
@@ -22,7 +21,7 @@ def restrain(view: View, proposed: Iterable[Action]) -> Effects:
     by_id = {worker.machine.id: worker for worker in view.workers}
     removing, held = set[str](), []
     for action in proposed:
-        if not view.mode.includes(least_mode(action)):
+        if not action.is_allowed_in(view.mode):
             continue
         if not isinstance(action, Remove):
             yield action

@@ -48,7 +48,7 @@ def obstacles_in(
         yield Finding(Cause.UNREADABLE, Severity.ERROR, cluster.name, message, remedy)
     elif ledger.gcs_health is not Health.SERVING or ledger.unreadable_since:
         said = next(c for c in ledger.conditions if c.type is ConditionType.GCS_HEALTHY)
-        cause = next((cause for cause in Cause if cause == said.reason), Cause.UNREADABLE)
+        cause = said.reason if said.reason in list(Cause) else Cause.UNREADABLE
         message = f"The functions cannot read its GCS, so they could not scale it: {said.message}"
         remedy = gcs_remedy(cluster, cause) or f"See why: rayflex status {cluster.key}"
         yield Finding(cause, Severity.ERROR, cluster.name, message, remedy)

@@ -1,18 +1,9 @@
 """What each mode may do, and when `manage` must stand back."""
 
-from rayflex.model.actions import (
-    Action,
-    Announce,
-    Drain,
-    Remove,
-    Reroute,
-    Unregister,
-    WriteConditions,
-)
 from rayflex.model.cluster import Cluster, Mode
 from rayflex.model.control import Pause
 from rayflex.model.ledger import Ledger
-from rayflex.model.machines import Inventory, Phase
+from rayflex.model.machines import Inventory
 from rayflex.model.plan import Snapshot
 from rayflex.model.status import Cause, Finding, Severity, Unknown
 from rayflex.rules.ray_versions import DRAIN_FROM, is_before, missing_features
@@ -59,15 +50,3 @@ def seen_obstacles(
             "Enroll that file.",
         )
     return obstacles
-
-
-def least_mode(action: Action) -> Mode:
-    match action:
-        case Announce() | WriteConditions():
-            return Mode.OBSERVE
-        case Drain() | Unregister() | Reroute():
-            return Mode.ASSIST
-        case Remove(machine=machine) if machine.phase is Phase.STOPPED and machine.preempted:
-            return Mode.ASSIST
-        case _:
-            return Mode.MANAGE

@@ -121,7 +121,7 @@ def _gangs(story: Story) -> None:
     status = story.box.status(story.cluster)
     story.tell.status("demo", status)
     explained = any(
-        f.cause is Cause.LIMIT_REACHED and "newer" in f.message for f in status.findings
+        f.cause == Cause.LIMIT_REACHED and "newer" in f.message for f in status.findings
     )
     waits = not driver.run("job.is_placed('newer')") and len(story.made("gpu")) == 1
     story.check(
@@ -152,7 +152,7 @@ def _outage(story: Story) -> None:
         wait_for(type, _says(box, story.cluster, type, Status.FALSE))
     status = box.status(story.cluster)
     story.tell.status("demo", status)
-    story.check("The status fell, and says why.", status.findings[0].cause is Cause.GCS_DOWN)
+    story.check("The status fell, and says why.", status.findings[0].cause == Cause.GCS_DOWN)
     box.nodes.boot(head)
     story.tell.happens("head", "starts Ray again")
     wait_for("the cluster", _says(box, story.cluster, ConditionType.CLUSTER_READY, Status.TRUE))

@@ -46,8 +46,8 @@ def test_nor_does_it_make_a_delete_or_a_detach_done(world, refusal):
     world.enroll(choices={"endpoint_group": "serve"})
     site = world.services.site(KEY)
 
-    assert site.resize([Remove(worker, Cause.IDLE, "")], bool)[0].result is Result.FAILED
-    assert site.reroute(Reroute((worker,), False, "")).result is Result.FAILED
+    assert site.handlers()[Remove](Remove(worker, Cause.IDLE, "")).result is Result.FAILED
+    assert site.handlers()[Reroute](Reroute((worker,), False, "")).result is Result.FAILED
 
 
 @pytest.mark.parametrize(("status", "body"), [(404, b"<html>Not Found</html>"), (200, b"{}")])

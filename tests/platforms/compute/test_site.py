@@ -42,7 +42,7 @@ def test_an_error_is_final_or_passing_by_its_reason(world, status, reason, resul
     site = world.services.site(KEY)
     worker = site.inventory(world.store.ledger(KEY), (), world.now).machines[-1]
     world.trouble("delete", status, reason)
-    (outcome,) = site.resize([Remove(worker, Cause.IDLE, "")], bool)
+    outcome = site.handlers()[Remove](Remove(worker, Cause.IDLE, ""))
 
     assert (outcome.result, outcome.fault.cause) == (result, cause)
 
@@ -55,7 +55,7 @@ def test_a_late_delete_does_not_take_a_new_machine_of_the_same_name(world):
     world.run(10)
     new = world.launch_as_ray_does(old.name)
 
-    assert site.resize([Remove(old, Cause.IDLE, "")], bool)[0].result is Result.DONE
+    assert site.handlers()[Remove](Remove(old, Cause.IDLE, "")).result is Result.DONE
     assert new.status == "PROVISIONING"
 
 

@@ -186,7 +186,7 @@ def test_200_short_jobs_and_one_real_fault_make_one_alert_and_leave_no_timer(kub
                 state, nodes=tuple(n for n in state.nodes if n.instance.startswith(f"{name}-"))
             )
         gcs = Watched(kube.ray, kube, read=lambda brief=False: state)
-        return found and Watched(found, kube, gcs=lambda address: nullcontext(gcs), mark=found.mark)
+        return found and Watched(found, kube, gcs=lambda address: nullcontext(gcs))
 
     services = replace(
         kube.services, platforms=[Watched(kube.platform, kube, site=site)], probe_rest=120

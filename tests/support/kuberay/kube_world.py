@@ -245,9 +245,7 @@ class KubeWorld:
 
         def site(key):
             found = platform.site(key)
-            return found and Watched(
-                found, self, gcs=lambda address: nullcontext(gcs), mark=found.mark
-            )
+            return found and Watched(found, self, gcs=lambda address: nullcontext(gcs))
 
         platform.api._open = watched_call
         self.services = replace(

@@ -33,7 +33,7 @@ def _report(saved: Saved) -> Reported:
         }
         message = doubt.finding(cluster.name, Severity.WARNING).message
         conditions = tuple(
-            replace(c, status=Status.UNKNOWN, reason=doubt.cause.value, message=message)
+            replace(c, status=Status.UNKNOWN, reason=doubt.cause, message=message)
             if c.type in unsure
             else c
             for c in conditions

@@ -30,7 +30,8 @@ MESSAGES = {
 # Rules know these by their words, which are kept where they are Rayflex's own.
 TERMS = {
     *("Condition.reason", "Ledger.announced", "Ledger.refusals", "Machine.detail"),
-    *("Redis.refusal", "ServeSetup.proxy_location"),
+    *("Redis.refusal", "ServeSetup.proxy_location", "Ledger.alerts"),
+    *(f"{each}.cause" for each in ("Finding", "Trouble", "Fault", "Unknown", "Remove")),
 }
 # Ray draws a node's id at random, and Redis has a fixed list of policies.
 NOBODYS = {"NodeId.hex", "Redis.eviction"}

@@ -7,7 +7,6 @@ from itertools import zip_longest
 from rayflex.cli.output.report import action_phrase
 from rayflex.inputs.validate import Json
 from rayflex.model.actions import Launch, Outcome, Result
-from rayflex.model.events import described
 from rayflex.model.ledger import Stage
 from rayflex.model.plan import Round
 from rayflex.model.signals import Kind
@@ -43,7 +42,7 @@ def entries(round: Round) -> Iterator[Entry]:
             if (c.type, c.status, c.reason) not in said:
                 yield Entry(time, "condition", f"{c.type} is {c.status}", c.message)
         for action, outcome in zip_longest(plan.actions, round.outcomes):
-            if told := described(action):
+            if told := action.told():
                 replaced = action.replaces if isinstance(action, Launch) else ()
                 yield _of_action(time, told, outcome, [names[id] for id in replaced if id in names])
     if round.failure:

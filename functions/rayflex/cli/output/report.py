@@ -10,9 +10,8 @@ import msgspec
 
 from rayflex.cli.output.terminal import Part, print_json, rows, say, text
 from rayflex.inputs.validate import Json
-from rayflex.model.actions import Launch
+from rayflex.model.actions import Launch, all_told
 from rayflex.model.cluster import Cluster
-from rayflex.model.events import all_described
 from rayflex.model.ledger import Intent
 from rayflex.model.plan import Plan
 from rayflex.model.status import Cause, Condition, ConditionType, Finding, Severity, Status
@@ -61,7 +60,7 @@ class Reported:
 
     @property
     def next_actions(self) -> list[dict[str, Any]]:
-        return all_described(self.plan.actions)
+        return all_told(self.plan.actions)
 
 
 def action_phrase(action: Json) -> str:
@@ -114,7 +113,7 @@ def print_findings(findings: Iterable[Finding], now: float) -> None:
         command = COMMAND.search(finding.remedy)
         words = finding.remedy[: command.start()] if command else finding.remedy
         if not words.startswith("None"):
-            label = "Fetch the rest with:" if finding.cause is Cause.NOT_GIVEN else "Fix: "
+            label = "Fetch the rest with:" if finding.cause == Cause.NOT_GIVEN else "Fix: "
             rows((text((label, "bold"), words),), indent=4)
         if command:
             say("      ", (command[1], "cyan"))
@@ -138,7 +137,7 @@ def _verdict(report: Reported) -> Part:
 
 
 def mode_shown(plan: Plan) -> str:
-    return "paused" if any(f.cause is Cause.PAUSED for f in plan.findings) else plan.mode
+    return "paused" if any(f.cause == Cause.PAUSED for f in plan.findings) else plan.mode
 
 
 def print_report(report: Reported, now: float) -> None:

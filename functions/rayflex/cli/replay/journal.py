@@ -11,8 +11,8 @@ from rayflex.cli.output.overview import print_details
 from rayflex.cli.output.report import Reported, action_phrase, action_sentence, print_report
 from rayflex.cli.output.terminal import print_json, rows, say
 from rayflex.inputs.policy import read_policy
+from rayflex.model.actions import all_told
 from rayflex.model.errors import BadInput
-from rayflex.model.events import all_described
 from rayflex.model.plan import Plan, Round
 from rayflex.model.times import format_time
 from rayflex.rules import wording
@@ -35,7 +35,7 @@ def _decisions(plan: Plan | None, *, anonymous: bool) -> Counter[str]:
         f"{action_phrase(told)} {told.get('cause', '')}".strip()
         if anonymous
         else action_sentence(told)
-        for told in all_described(plan.actions)
+        for told in all_told(plan.actions)
     )
     conditions = (f"{c.type} is {c.status} ({c.reason})" for c in plan.conditions)
     findings = (f"{f.severity} {f.cause}" for f in plan.findings)

@@ -11,8 +11,8 @@ from rayflex.cli.output.report import action_sentence
 from rayflex.cli.output.terminal import print_json, rows, say
 from rayflex.cli.replay.saved_events import SavedEvent
 from rayflex.controller.reconcile import preview, run_round
+from rayflex.model.actions import all_told
 from rayflex.model.errors import Unavailable
-from rayflex.model.events import all_described
 from rayflex.model.signals import Kind
 from rayflex.model.times import format_time
 from rayflex.ports import Services
@@ -28,7 +28,7 @@ def dry_run(services: Services, saved: SavedEvent, seen: set[str]) -> list[str]:
             if key not in seen or signal.kind is Kind.INSTANCE_NOTICE:
                 site = services.site(key)
                 actions = preview(services, site, saved.signals).actions if site else ()
-                would = [f"would {action_sentence(t)}" for t in all_described(actions)]
+                would = [f"would {action_sentence(t)}" for t in all_told(actions)]
                 lines += [f"{key}: {line}" for line in would or ["would do nothing"]]
                 seen.add(key)
             else:

@@ -30,9 +30,9 @@ class ComputeError(Unavailable):
     @property
     def is_final(self) -> bool:
         """The request was turned down, and would be again."""
-        passing = self.status in (408, 409, 412) or self.cause is Cause.RATE_LIMITED
+        passing = self.status in (408, 409, 412) or self.cause == Cause.RATE_LIMITED
         # A bulk launch that finds no capacity is answered 503, and begins nothing.
-        return self.cause is Cause.STOCKOUT or (400 <= self.status < 500 and not passing)
+        return self.cause == Cause.STOCKOUT or (400 <= self.status < 500 and not passing)
 
 
 def refusal(status: int, reasons: list[tuple[str, str]]) -> ComputeError:

@@ -1,45 +1,31 @@
 """One enrolled cluster's VMs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from rayflex.clients.compute.instances import SET_UP, STATUS_LABEL
 from rayflex.clients.gcs.client import connect
 from rayflex.clients.gcs.credentials import Credentials, Keyring
 from rayflex.clients.google import Google
 from rayflex.clients.serve import serve_setup
-from rayflex.model.actions import (
-    DONE,
-    SKIPPED,
-    Launch,
-    MarkReady,
-    Outcome,
-    Remove,
-    Reroute,
-    Resize,
-    Result,
-    WriteConditions,
-)
 from rayflex.model.cluster import Cluster, Mode
 from rayflex.model.control import Handover, Released
 from rayflex.model.enrolment import Enrolment
 from rayflex.model.errors import BadInput, Unavailable
-from rayflex.model.ledger import Intent, Ledger
-from rayflex.model.machines import Inventory, Machine, Role
+from rayflex.model.ledger import Ledger
+from rayflex.model.machines import Inventory, Role
 from rayflex.model.redis import Address, Redis
 from rayflex.model.route import ServeSetup
 from rayflex.model.signals import Signal
-from rayflex.model.status import Cause, Fault, Unknown
+from rayflex.model.status import Unknown
 from rayflex.platforms.compute import handover
-from rayflex.platforms.compute.launch.request import launch_request
 from rayflex.platforms.compute.launcher.in_force import cluster_in_force
 from rayflex.platforms.compute.launcher.unsupported import NO_TOKEN
 from rayflex.platforms.compute.permissions import lacking
-from rayflex.ports import FanOut, Gcs, Store
+from rayflex.ports import FanOut, Gcs, Handlers, Store
 
 if TYPE_CHECKING:
     from rayflex.clients.compute.api import Zone
@@ -55,7 +41,6 @@ class ComputeSite:
         self._enrolment, self._store, self._google = enrolment, store, google
         self._keyring, self._fan_out = keyring, fan_out
         self._instances: dict[str, Json] = {}
-        self._throttled = False
 
     @cached_property
     def cluster(self) -> Cluster:
@@ -138,62 +123,7 @@ class ComputeSite:
     def serve(self, head_ip: str) -> ServeSetup | None:
         return serve_setup(head_ip, self._enrolment.dashboard_port, self._token())
 
-    def reroute(self, action: Reroute) -> Outcome:
-        from rayflex.platforms.compute.endpoint_groups import endpoint
+    def handlers(self) -> Handlers:
+        from rayflex.platforms.compute.actions import Actions
 
-        group, port = self._enrolment.endpoint_group, self._enrolment.serve_port
-        endpoints = [endpoint(machine, port) for machine in action.machines]
-        return self._write(
-            lambda: self._zone(action.machines[0].zone).set_endpoints(
-                group, endpoints, attach=action.inside
-            ),
-            moot_without=() if action.inside else action.machines,
-        )
-
-    def resize(
-        self, actions: Sequence[Resize], may_call: Callable[[Resize], bool]
-    ) -> list[Outcome]:
-        def make(action: Resize) -> Outcome:
-            match action:
-                case Launch(intent=Intent() as intent) if may_call(action):
-                    body = launch_request(self._enrolment, action, intent, self._google)
-                    zone = self._zone(intent.pool.zone if intent.pool else self._enrolment.zone)
-                    return self._write(lambda: zone.bulk_insert(body, intent.id))
-                case Remove(machine=machine) if may_call(action):
-                    zone = self._zone(machine.zone)
-                    # By id: the name may have passed to another VM since we looked.
-                    if machine.is_kept_by(self.cluster):
-                        return self._write(lambda: zone.stop(machine.id), [machine])
-                    return self._write(lambda: zone.delete(machine.id), [machine])
-                case _:
-                    return SKIPPED
-
-        return list(self._fan_out(make, actions))
-
-    def mark(self, action: MarkReady | WriteConditions) -> Outcome:
-        if not isinstance(action, MarkReady):
-            return SKIPPED  # VMs have no place for conditions
-        vm = self._instances[action.machine.id]
-        labels, fingerprint = vm["labels"] | {STATUS_LABEL: SET_UP}, vm["labelFingerprint"]
-        return self._write(
-            lambda: self._zone(action.machine.zone).set_labels(vm["id"], labels, fingerprint),
-            moot_without=[action.machine],
-        )
-
-    def _write(self, call: Callable[[], "Json"], moot_without: Sequence[Machine] = ()) -> Outcome:
-        from rayflex.clients.compute.api import ComputeError
-
-        if self._throttled:
-            return SKIPPED  # more calls would only prolong it
-        try:
-            return Outcome(Result.DONE, operation=call()["name"])
-        except ComputeError as error:
-            if error.missing in {f"instances/{n}" for m in moot_without for n in (m.id, m.name)}:
-                return DONE  # a spot VM may go at any moment, and then there is nothing to do
-            self._throttled |= error.cause is Cause.RATE_LIMITED
-            cause = error.cause
-            if error.is_final and cause is Cause.UNREADABLE:
-                cause = Cause.MISCONFIGURED
-            return Outcome(
-                Result.FAILED if error.is_final else Result.UNSURE, fault=Fault(cause, str(error))
-            )
+        return Actions(self._enrolment, self._google, self._zone, self._instances).handlers()

@@ -81,7 +81,7 @@ def _translated(what: str) -> Iterator[None]:
         raise
     except Unavailable as error:
         raise KubernetesError(
-            str(error), 403 if error.cause is Cause.PERMISSION_DENIED else 0
+            str(error), 403 if error.cause == Cause.PERMISSION_DENIED else 0
         ) from None
     except ConfigException as error:
         raise KubernetesError(f"{what} cannot be used: {error}", 401) from None
@@ -152,6 +152,9 @@ class Kubernetes:
         with _translated(f"Kubernetes ({self.context})"):
             reply = self._open(method, at, body, query, headers, TIMEOUT)
             return msgspec.json.decode(reply.data, type=Json)
+
+    def patch(self, at: str, edits: list[Json]) -> None:
+        self.call("PATCH", at, edits, kind="json-patch+json", fieldManager="rayflex")
 
     def get(self, at: str) -> Json | None:
         try:

@@ -7,6 +7,7 @@ from rayflex.model.cluster import Mode
 from rayflex.model.control import Released
 from rayflex.model.ledger import Ledger
 from rayflex.platforms.kuberay.actions.conditions import DEPLOYED, LOCAL, apply_conditions
+from rayflex.platforms.kuberay.actions.route_label import POINTER
 from rayflex.platforms.kuberay.api import Kubernetes, KubernetesError, path
 from rayflex.platforms.kuberay.objects.annotations import CONDITIONS, PREFIX
 from rayflex.platforms.kuberay.objects.kinds import ROUTE_LABEL, Pod
@@ -36,7 +37,7 @@ def _edit(
             "value": raw["metadata"]["resourceVersion"],
         }
         try:
-            api.call("PATCH", at, [guard, *edits], kind="json-patch+json", fieldManager="rayflex")
+            api.patch(at, [guard, *edits])
             made += edits
         except KubernetesError as error:
             if error.status not in (409, 422) or not tries_left:
@@ -58,12 +59,7 @@ def release(api: Kubernetes, ray: RayCluster, pods: Mapping[str, Pod], ledger: L
 
     def pod_edits(raw: Json) -> list[Json]:
         is_ours = _unmanaged(raw) and raw["metadata"].get("labels", {}).get(ROUTE_LABEL) == "false"
-        restore = {
-            "op": "add",
-            "path": f"/metadata/labels/{_pointer(ROUTE_LABEL)}",
-            "value": "true",
-        }
-        return [restore] if is_ours else _unmanaged(raw)
+        return [{"op": "add", "path": POINTER, "value": "true"}] if is_ours else _unmanaged(raw)
 
     labelled = [pod for pod in pods.values() if pod.metadata.label(ROUTE_LABEL)]
     for pod in labelled:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from dataclasses import replace as with_fields
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -11,15 +12,7 @@ from rayflex.clients.gcs.client import connect
 from rayflex.clients.google import Google
 from rayflex.clients.serve import probe_proxies, serve_setup
 from rayflex.inputs.validate import shaped
-from rayflex.model.actions import (
-    DONE,
-    SKIPPED,
-    MarkReady,
-    Outcome,
-    Reroute,
-    Resize,
-    WriteConditions,
-)
+from rayflex.model.actions import Launch, Remove, Reroute, Tidy, WriteConditions
 from rayflex.model.cluster import DASHBOARD_PORT, Cluster, Mode
 from rayflex.model.control import Handover, Released
 from rayflex.model.errors import BadInput
@@ -32,6 +25,7 @@ from rayflex.model.status import Cause, Unknown
 from rayflex.platforms.kuberay import handover, permissions, redis, release
 from rayflex.platforms.kuberay.actions import replicas
 from rayflex.platforms.kuberay.actions.conditions import write_conditions
+from rayflex.platforms.kuberay.actions.route_label import set_route_label
 from rayflex.platforms.kuberay.analyzers.inventory import Objects, read_inventory
 from rayflex.platforms.kuberay.analyzers.ray_cluster import lacks_pods
 from rayflex.platforms.kuberay.analyzers.service import route_service
@@ -50,7 +44,7 @@ from rayflex.platforms.kuberay.objects.ray_cluster import UNREADABLE_SPEC, RayCl
 from rayflex.platforms.kuberay.owners import owner_path, owners_counts, owners_patch, stale_copies
 from rayflex.platforms.kuberay.secrets import Secrets
 from rayflex.platforms.unlisted import ask_directly, confirmed_gone, unlisted
-from rayflex.ports import FanOut, Gcs
+from rayflex.ports import FanOut, Gcs, Handlers, Together
 
 
 @dataclass(frozen=True, slots=True)
@@ -199,37 +193,18 @@ class KubeRaySite:
             head_ip, int(port) if port.isdecimal() else DASHBOARD_PORT, self.secrets.token(self.ray)
         )
 
-    def reroute(self, action: Reroute) -> Outcome:
-        key = ROUTE_LABEL.replace("/", "~1")
-
-        def label(machine: Machine) -> Outcome:
-            patch = [
-                {"op": "test", "path": "/metadata/uid", "value": machine.id},
-                {
-                    "op": "add",
-                    "path": f"/metadata/labels/{key}",
-                    "value": str(action.inside).lower(),
-                },
-            ]
-            try:
-                at = self._path("pods", machine.name)
-                self.api.call("PATCH", at, patch, kind="json-patch+json", fieldManager="rayflex")
-            except KubernetesError as error:
-                # 422: the name is another pod's by now, so ours is gone too.
-                return DONE if error.status in (404, 422) else error.outcome
-            return DONE
-
-        return next((o for o in list(self.fan_out(label, action.machines)) if o != DONE), DONE)
-
-    def resize(
-        self, actions: Sequence[Resize], may_call: Callable[[Resize], bool]
-    ) -> list[Outcome]:
-        return replicas.resize(self.api, self.ray, actions, may_call, self._pods, self.fan_out)
-
-    def mark(self, action: MarkReady | WriteConditions) -> Outcome:
-        if not isinstance(action, WriteConditions):
-            return SKIPPED  # a pod's own probe says when it is ready
-        return write_conditions(self.api, self.ray, action.conditions, self.clock(), self.manager)
+    def handlers(self) -> Handlers:
+        api, ray = self.api, self.ray
+        one_patch = Together(partial(replicas.resize, api, ray, self._pods, self.fan_out))
+        return {
+            Launch: one_patch,
+            Remove: one_patch,
+            Tidy: one_patch,
+            Reroute: partial(set_route_label, api, ray.metadata.namespace, self.fan_out),
+            WriteConditions: lambda a: write_conditions(
+                api, ray, a.conditions, self.clock(), self.manager
+            ),
+        }
 
 
 def _with_proxies_asked(

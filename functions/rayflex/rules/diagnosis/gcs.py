@@ -49,7 +49,7 @@ def is_out_of_sight(view: View) -> bool:
     return view.cluster.operator is not None or (is_ours and view.cluster.mode is Mode.OBSERVE)
 
 
-def gcs_remedy(cluster: Cluster, cause: Cause) -> str | None:
+def gcs_remedy(cluster: Cluster, cause: str) -> str | None:
     return (GCS_REMEDIES | (cluster.operator.remedies if cluster.operator else {})).get(cause)
 
 

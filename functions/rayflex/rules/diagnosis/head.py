@@ -33,7 +33,7 @@ def head_finding(view: View) -> Finding | None:
         remedy = inventory.remedy or "Check Rayflex's credentials and permissions."
         state = (
             " has no machines"
-            if inventory.cause is Cause.SUSPENDED
+            if inventory.cause == Cause.SUSPENDED
             else "'s machines are not known"
         )
         message = f"The cluster{state}: {inventory.reason}"

@@ -8,7 +8,7 @@ from rayflex.model.status import Cause, Finding, Severity, Trouble
 from rayflex.rules import wording
 from rayflex.rules.view import Effects, View, Wake
 
-# What tends to bring about the others comes before them.
+# What tends to bring about the others comes before them. A cause that is not here comes last.
 ROOT_FIRST = (
     Cause.MISCONFIGURED,
     Cause.QUOTA_EXCEEDED,
@@ -28,10 +28,12 @@ Troubled = list[tuple[Machine, Trouble]]
 
 
 def _alike(view: View) -> Iterator[Troubled]:
-    alike: dict[tuple[int, str], Troubled] = defaultdict(list)
+    alike: dict[tuple[int, str, str], Troubled] = defaultdict(list)
     for member in view.members:
         if trouble := member.machine.trouble:
-            alike[ROOT_FIRST.index(trouble.cause), trouble.kind].append((member.machine, trouble))
+            alike[
+                (*ROOT_FIRST, trouble.cause).index(trouble.cause), trouble.cause, trouble.kind
+            ].append((member.machine, trouble))
     return (troubled for _, troubled in sorted(alike.items()))
 
 
@@ -49,7 +51,7 @@ def _finding(view: View, troubled: Troubled) -> Finding:
     severity = (
         Severity.ERROR if machine.role is Role.HEAD and not machine.ready else Severity.WARNING
     )
-    if trouble.cause is Cause.SCHEDULING_GATED:
+    if trouble.cause == Cause.SCHEDULING_GATED:
         severity = Severity.WARNING  # a queue may be long, and that is no fault
     if all(view.now < t.since + t.patience for _, t in troubled):
         severity = Severity.INFO

@@ -49,7 +49,7 @@ REFUSALS = {
 def redis_findings(address: Address, seen: Redis, restarted: float | None) -> Iterator[Finding]:
     """In the order in which Ray would meet them."""
 
-    def finding(cause: Cause, what: str, remedy: str, *, fatal: bool = True) -> Finding:
+    def finding(cause: str, what: str, remedy: str, *, fatal: bool = True) -> Finding:
         severity = Severity.ERROR if fatal else Severity.WARNING
         return Finding(cause, severity, address.place, f"Redis at {address.place} {what}.", remedy)
 

@@ -5,7 +5,6 @@ from rayflex.model.cluster import Mode
 from rayflex.model.ledger import Stage
 from rayflex.model.status import Cause, Finding, Severity
 from rayflex.rules import wording
-from rayflex.rules.modes import least_mode
 from rayflex.rules.repair.preemption import fate
 from rayflex.rules.state.lifecycle import Member
 from rayflex.rules.view import Effects, View, Wake
@@ -19,7 +18,7 @@ def _may_clear(removal: Remove, view: View) -> bool:
         return machine.preempted  # it clears the others, but waits minutes for a dead VM's word
     if view.mode is Mode.MANAGE:
         return not machine.is_kept_by(view.cluster)
-    return not view.cluster.keeps_stopped and view.mode.includes(least_mode(removal))
+    return not view.cluster.keeps_stopped and removal.is_allowed_in(view.mode)
 
 
 def stopped_workers(view: View) -> Effects:

@@ -10,7 +10,7 @@ from rayflex.rules.scaling.demand import Sizing
 from rayflex.rules.scaling.unmet_demand import PATIENCE
 from rayflex.rules.view import View
 
-LAUNCH_REMEDIES = {
+LAUNCH_REMEDIES: dict[str, str] = {
     Cause.STOCKOUT: "Wait, or add a pool in another zone, or a group of another machine type.",
     Cause.QUOTA_EXCEEDED: "Raise the quota, or lower the group's maximum.",
     Cause.PERMISSION_DENIED: "Grant Rayflex's service account what the message names.",

@@ -87,6 +87,7 @@ def pool_findings(view: View) -> Iterator[Finding]:
         ):
             key = pool_key(group.name, pool)
             backoff = view.ledger.backoffs.get(key)
+            cause: str
             cause, why = Cause.PREEMPTED, f"it lost {wording.counted(RUN, 'machine')} or more"
             if backoff and _backs_off(view, group, pool):
                 cause, why = backoff.fault.cause, backoff.fault.message

@@ -20,7 +20,7 @@ PENDING_GRACE = 30.0  # so that demand that flickers does not make and delete po
 TOO_MANY = "there are more workers than allowed"
 
 
-def _retire(unit: list[Member], cause: Cause, why: str) -> Remove:
+def _retire(unit: list[Member], cause: str, why: str) -> Remove:
     worker, fellows = unit[0], tuple(each.machine for each in unit) if unit[1:] else ()
     return Remove(worker.machine, cause, why, tuple(n.id for n in worker.live_nodes), fellows)
 

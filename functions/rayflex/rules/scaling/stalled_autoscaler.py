@@ -24,7 +24,7 @@ def stalled_autoscaler(view: View, sizing: Sizing, proposed: Sequence[Action]) -
     if view.now < view.rejoined_by and Cause.AUTOSCALER_STALLED not in view.ledger.alerts:
         return
     since, patience = view.ledger.stalled_since, view.policy.stall_timeout
-    spare = {a.machine.id for a in proposed if isinstance(a, Remove) and a.cause is Cause.IDLE}
+    spare = {a.machine.id for a in proposed if isinstance(a, Remove) and a.cause == Cause.IDLE}
     overdue = {
         worker.machine.name: view.now - late
         for worker in view.workers

@@ -15,7 +15,7 @@ from rayflex.rules.state.lifecycle import Member
 LONGEST_WAIT = 600.0
 POD_WAIT = 300.0  # to learn that a pod has no place takes minutes, so its group is not tried sooner
 # Losing a machine or two during set-up is ordinary on spot capacity.
-FREE_STRIKES = {Cause.SETUP_STALLED: 2}
+FREE_STRIKES: dict[str, int] = {Cause.SETUP_STALLED: 2}
 RUN = 3  # preemptions, within the longest wait
 SLACK = 30.0
 

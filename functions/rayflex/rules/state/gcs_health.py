@@ -3,7 +3,7 @@
 from rayflex.model.gcs import GcsState, Health
 from rayflex.model.status import Cause, Unknown
 
-HEALTH = {
+HEALTH: dict[str, Health] = {
     Cause.GCS_DOWN: Health.REFUSING,
     Cause.GCS_UNREACHABLE: Health.TIMING_OUT,
     Cause.GCS_STALLED: Health.STALLED,

@@ -14,7 +14,6 @@ from rayflex.model.actions import (
     Reroute,
     Result,
     Tidy,
-    kind_of,
 )
 from rayflex.model.cluster import Cluster
 from rayflex.model.gcs import Launches
@@ -85,7 +84,7 @@ def settle(ledger: Ledger, snapshot: Snapshot, done: Iterable[tuple[Action, Outc
             and outcome.fault
             and not isinstance(action, Launch | Remove)
         ):
-            refusals[kind_of(action)] = outcome.fault
+            refusals[action.kind] = outcome.fault
         match action, outcome.result:
             case Launch(intent=Intent() as intent), Result.DONE:
                 intents[intent.id] = replace(intent, operation=outcome.operation)

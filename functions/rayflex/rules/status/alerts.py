@@ -14,7 +14,7 @@ COME_AND_GO = (Cause.CRASH_LOOPING, Cause.OUT_OF_MEMORY)
 UNKNOWN_PATIENCE = 3  # times that of an error
 
 
-def alerts(view: View, findings: Sequence[Finding], readiness: Condition) -> dict[Cause, Alert]:
+def alerts(view: View, findings: Sequence[Finding], readiness: Condition) -> dict[str, Alert]:
     """By cause, those that are waiting to fire too."""
     if view.policy.mute:
         return {}

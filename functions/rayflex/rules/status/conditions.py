@@ -49,7 +49,7 @@ def _alarm(findings: Sequence[Finding]) -> Finding | None:
 
 def _head(view: View, fault: Finding | None) -> Verdict:
     if fault:
-        unread = view.inventory is None or fault.cause is Cause.UNREADABLE
+        unread = view.inventory is None or fault.cause == Cause.UNREADABLE
         return _because(fault, Status.UNKNOWN if unread else Status.FALSE)
     if view.head is None:
         return Verdict(Status.FALSE, "Starting", "The cluster is being resumed.")
@@ -219,7 +219,7 @@ def _demand(view: View, sizing: Sizing | None, found: Diagnosis) -> Verdict | No
     if sizing is None or view.gcs is None:
         return None
     unmet = next(iter(found.unmet), None)
-    if (view.gcs.demand or view.gcs.gangs) and (not unmet or unmet.cause is Cause.LAUNCH_FAILED):
+    if (view.gcs.demand or view.gcs.gangs) and (not unmet or unmet.cause == Cause.LAUNCH_FAILED):
         unmet = next(iter(found.scaling), None) or _alarm(found.blocked) or unmet
     if unmet:
         return _because(unmet)

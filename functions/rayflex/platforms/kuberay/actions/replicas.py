@@ -16,10 +16,10 @@ from rayflex.ports import FanOut
 def resize(
     api: Kubernetes,
     ray: RayCluster,
-    actions: Sequence[Resize],
-    may_call: Callable[[Resize], bool],
     list_pods: Callable[[], Mapping[str, Pod]],
     fan_out: FanOut,
+    actions: Sequence[Resize],
+    may_call: Callable[[Resize], bool],
 ) -> list[Outcome]:
     def force_delete(action: Remove) -> Outcome:
         return _force_delete(api, ray, action) if may_call(action) else SKIPPED
@@ -35,16 +35,12 @@ def resize(
             if not may_call(rest[0]):
                 made = [SKIPPED] * len(rest)
             elif patch:
-                _patch(api, path("rayclusters", ray.metadata.namespace, ray.cluster.name), patch)
+                api.patch(path("rayclusters", ray.metadata.namespace, ray.cluster.name), patch)
         except KubernetesError as error:
             told, made = error.outcome, [error.outcome] * len(rest)
         for action, outcome in zip(rest, made, strict=True):
             outcomes[id(action)] = told if isinstance(action, Tidy) and action.owner else outcome
     return [outcomes[id(action)] for action in actions]
-
-
-def _patch(api: Kubernetes, at: str, patch: list[Json]) -> None:
-    api.call("PATCH", at, patch, kind="json-patch+json", fieldManager="rayflex")
 
 
 def _force_delete(api: Kubernetes, ray: RayCluster, action: Remove) -> Outcome:
@@ -72,7 +68,7 @@ def _tell_owner(
     moves = owners_counts(ray, list_pods() if ray.to_delete else (), growth)
     try:
         if patch := owners_patch(ray, moves):
-            _patch(api, owner_path(ray.metadata), patch)
+            api.patch(owner_path(ray.metadata), patch)
     except KubernetesError as error:
         return error.outcome  # a service that cannot grow would be the greater harm
     return DONE

@@ -87,7 +87,7 @@ def _queued(scene: Scene, ray: RayCluster, saved: Saved) -> Saved:
     if isinstance(inventory := snapshot.inventory, Inventory):
         machines = tuple(
             replace(m, trouble=replace(m.trouble, patience=math.inf))
-            if m.trouble and m.trouble.cause is Cause.SCHEDULING_GATED
+            if m.trouble and m.trouble.cause == Cause.SCHEDULING_GATED
             else m
             for m in inventory.machines
         )

@@ -63,8 +63,8 @@ def advice(metadata: Metadata, spec: ClusterSpec) -> Iterator[Finding]:
         )
 
 
-def remedies(metadata: Metadata, spec: ClusterSpec, status: ClusterStatus) -> dict[Cause, str]:
-    found = {
+def remedies(metadata: Metadata, spec: ClusterSpec, status: ClusterStatus) -> dict[str, str]:
+    found: dict[str, str] = {
         Cause.PERMISSION_DENIED: "Bind the role rayflex-secrets in its namespace. If it uses the "
         "installation's token, name it in RAYFLEX_TOKEN_FOR instead."
     }

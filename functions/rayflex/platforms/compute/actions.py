@@ -1,0 +1,73 @@
+"""What Rayflex writes to Compute."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from rayflex.clients.compute.api import ComputeError, Zones
+from rayflex.clients.compute.instances import SET_UP, STATUS_LABEL
+from rayflex.clients.google import Google
+from rayflex.inputs.validate import Json
+from rayflex.model.actions import DONE, SKIPPED, Launch, MarkReady, Outcome, Remove, Reroute, Result
+from rayflex.model.enrolment import Enrolment
+from rayflex.model.machines import Machine
+from rayflex.model.status import Cause, Fault
+from rayflex.platforms.compute.endpoint_groups import endpoint
+from rayflex.platforms.compute.launch.request import launch_request
+from rayflex.ports import Handlers
+
+
+@dataclass
+class Actions:
+    enrolment: Enrolment
+    google: Google
+    zones: Zones
+    instances: Mapping[str, Json]  # by id, as they were listed
+    is_throttled: bool = False
+
+    def handlers(self) -> Handlers:
+        return {
+            Launch: self.launch,
+            Remove: self.remove,
+            Reroute: self.reroute,
+            MarkReady: self.mark_ready,
+        }
+
+    def launch(self, action: Launch) -> Outcome:
+        if (intent := action.intent) is None:
+            return SKIPPED
+        body = launch_request(self.enrolment, action, intent, self.google)
+        zone = self.zones(intent.pool.zone if intent.pool else self.enrolment.zone)
+        return self._write(lambda: zone.bulk_insert(body, intent.id))
+
+    def remove(self, action: Remove) -> Outcome:
+        """By id: the name may have passed to another VM since we looked."""
+        machine, zone = action.machine, self.zones(action.machine.zone)
+        end = zone.stop if machine.is_kept_by(self.enrolment.cluster) else zone.delete
+        return self._write(lambda: end(machine.id), [machine])
+
+    def reroute(self, action: Reroute) -> Outcome:
+        group, zone = self.enrolment.endpoint_group, self.zones(action.machines[0].zone)
+        endpoints = [endpoint(machine, self.enrolment.serve_port) for machine in action.machines]
+        moot_without = () if action.inside else action.machines
+        return self._write(
+            lambda: zone.set_endpoints(group, endpoints, attach=action.inside), moot_without
+        )
+
+    def mark_ready(self, action: MarkReady) -> Outcome:
+        vm, zone = self.instances[action.machine.id], self.zones(action.machine.zone)
+        labels, fingerprint = vm["labels"] | {STATUS_LABEL: SET_UP}, vm["labelFingerprint"]
+        return self._write(lambda: zone.set_labels(vm["id"], labels, fingerprint), [action.machine])
+
+    def _write(self, call: Callable[[], Json], moot_without: Sequence[Machine] = ()) -> Outcome:
+        if self.is_throttled:
+            return SKIPPED  # more calls would only prolong it
+        try:
+            return Outcome(Result.DONE, operation=call()["name"])
+        except ComputeError as error:
+            if error.missing in {f"instances/{n}" for m in moot_without for n in (m.id, m.name)}:
+                return DONE  # a spot VM may go at any moment, and then there is nothing to do
+            self.is_throttled |= error.cause == Cause.RATE_LIMITED
+            if not error.is_final:
+                return Outcome(Result.UNSURE, fault=Fault(error.cause, str(error)))
+            cause = Cause.MISCONFIGURED if error.cause == Cause.UNREADABLE else error.cause
+            return Outcome(Result.FAILED, fault=Fault(cause, str(error)))

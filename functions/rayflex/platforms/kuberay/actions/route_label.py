@@ -1,0 +1,23 @@
+"""Taking pods out of Serve's route by their label, and putting them back."""
+
+from rayflex.model.actions import DONE, Outcome, Reroute
+from rayflex.model.machines import Machine
+from rayflex.platforms.kuberay.api import Kubernetes, KubernetesError, path
+from rayflex.platforms.kuberay.objects.kinds import ROUTE_LABEL
+from rayflex.ports import FanOut
+
+POINTER = f"/metadata/labels/{ROUTE_LABEL.replace('/', '~1')}"
+
+
+def set_route_label(api: Kubernetes, namespace: str, fan_out: FanOut, action: Reroute) -> Outcome:
+    def label(machine: Machine) -> Outcome:
+        guard = {"op": "test", "path": "/metadata/uid", "value": machine.id}
+        edit = {"op": "add", "path": POINTER, "value": str(action.inside).lower()}
+        try:
+            api.patch(path("pods", namespace, machine.name), [guard, edit])
+        except KubernetesError as error:
+            # 422: the name is another pod's by now, so ours is gone too.
+            return DONE if error.status in (404, 422) else error.outcome
+        return DONE
+
+    return next((each for each in list(fan_out(label, action.machines)) if each != DONE), DONE)
