@@ -13,6 +13,7 @@ from rayflex.rules import guards, modes
 from rayflex.rules.repair import preemption
 from rayflex.rules.scaling import demand, scale_down
 from rayflex.rules.state import lifecycle
+from rayflex.rules.state.units import Unit
 
 # The function, the right code, the wrong code, and the promise that then breaks.
 BUGS = {
@@ -40,7 +41,7 @@ BUGS = {
         "Counter()",
         "over the maximum",
     ),
-    "removal without a drain": (scale_down._retire, "worker.live_nodes", "()", "without a drain"),
+    "removal without a drain": (Unit.removal, "self.live_nodes", "()", "without a drain"),
     "count lowered without a name": (
         guarded_patch,
         "named[machine.group] += names",
@@ -61,7 +62,12 @@ BUGS = {
     ),
     "spend cap ignored": (demand._problem, "cap - spend(view)", "None", "spend cap was passed"),
     "removal budget ignored": (guards.restrain, "budget <= 0", "False", "budget was passed"),
-    "notice ignored": (preemption.notices, "worker.notice is None", "True", "brought no drain"),
+    "notice ignored": (
+        preemption.notices,
+        "(notice := worker.notice) is None",
+        "True",
+        "brought no drain",
+    ),
     "loss not told": (
         preemption.confirmed_losses,
         "view.gcs is None",

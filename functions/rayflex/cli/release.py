@@ -46,7 +46,7 @@ def release(cluster: Name, contexts: Contexts = None, namespaces: Namespaces = N
         raise BadInput(f"The functions know no {before.key}. Use the context that gcloud named.")
     if not announce(services, f"stop serving {before.key}, and take Rayflex's marks off it."):
         return
-    uid, user = before.operator.uid if before.operator else "", getpass.getuser()
+    uid, user = before.resource.uid, getpass.getuser()
     stop = Pause(VERSION, services.clock(), "it was released", user, released=True, uid=uid)
     set_pause(services.store, before.key, stop)
     lease = _lease(services, before.key)

@@ -25,7 +25,7 @@ def own_pause(store: Store, cluster: str) -> Pause | None:
 
 def pause_of(store: Store, cluster: Cluster) -> Pause | None:
     own = own_pause(store, cluster.key)
-    if own and own.released and cluster.operator and own.uid != cluster.operator.uid:
+    if own and own.released and cluster.operator and own.uid != cluster.resource.uid:
         own = None
     return own or own_pause(store, ALL)
 

@@ -91,7 +91,7 @@ def _end(services: Services, lease: Lease) -> None:
 
 def _pass(services: Services, site: Site, lease: Lease) -> bool:
     """False if the cluster has been released, or is another installation's."""
-    if site.cluster.operator and site.cluster.operator.served_elsewhere and not services.dry_run:
+    if site.cluster.resource.served_elsewhere and not services.dry_run:
         words = "A deployed installation serves this cluster. If it has gone: rayflex release"
         log("WARNING", words, cluster=lease.cluster)
         return False

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from msgspec.structs import replace
 
 from rayflex.inputs.validate import Amount, nearest, shaped
-from rayflex.model.cluster import Cluster, Group, Pool, pool_key
+from rayflex.model.cluster import Group, Pool
 from rayflex.model.enrolment import region_of
 from rayflex.model.errors import BadInput
 
@@ -47,16 +47,3 @@ def with_pools(groups: Sequence[Group], texts: Iterable[str], home: str) -> tupl
             raise BadInput(f"{where}: this pool is given twice.")
         pools[name].append(pool)
     return tuple(replace(group, pools=tuple(pools[group.name])) for group in groups)
-
-
-def unpriced(cluster: Cluster) -> list[str]:
-    """The groups and pools that its spend cap would keep from ever growing."""
-    return [
-        pool_key(group.name, pool)
-        for group in cluster.groups
-        for pool in group.pools or (None,)
-        if cluster.policy.spend_cap is not None
-        and group.listed
-        and group.max
-        and group.cost_in(pool) is None
-    ]

@@ -54,6 +54,19 @@ def pool_key(group: str, pool: Pool | None) -> str:
     return f"{group}={pool.zone}:{'spot' if pool.spot else 'on-demand'}" if pool else group
 
 
+class Offering(Struct, frozen=True):
+    """What a group's next machine may be bought as: a type, a zone and a market, at a price."""
+
+    group: str
+    machine_type: str
+    pool: Pool | None  # its zone and market; None: as the group's own definition has them
+    price: float | None
+
+    @property
+    def key(self) -> str:
+        return pool_key(self.group, self.pool)
+
+
 class Group(Struct, frozen=True):
     name: str
     resources: Resources
@@ -69,22 +82,28 @@ class Group(Struct, frozen=True):
     pools: tuple[Pool, ...] = ()  # the preferred first
     detected: tuple[str, ...] = ()  # resources whose amount Ray finds by itself on the machine
     revision: str = ""  # changes with its pods' template
+    machine_type: str = ""
 
-    def pool_of(self, zone: str, *, spot: bool) -> Pool | None:
-        return next((pool for pool in self.pools if (pool.zone, pool.spot) == (zone, spot)), None)
+    @property
+    def offerings(self) -> list[Offering]:
+        """The preferred first."""
+        return [self.offering(pool) for pool in self.pools or (None,)]
 
-    def cost_in(self, pool: Pool | None) -> float | None:
-        """For no pool in particular, the most that is known."""
+    def offering(self, pool: Pool | None = None) -> Offering:
+        """For no pool in particular, its price is the highest that is known."""
         costs = [pool.cost] if pool and pool.cost is not None else [self.cost]
         costs += [each.cost for each in self.pools if pool is None]
-        return max((cost for cost in costs if cost is not None), default=None)
+        price = max((cost for cost in costs if cost is not None), default=None)
+        return Offering(self.name, self.machine_type, pool, price)
+
+    def offering_in(self, zone: str, *, spot: bool) -> Offering:
+        return self.offering(
+            next((p for p in self.pools if (p.zone, p.spot) == (zone, spot)), None)
+        )
 
 
 class Operator(Struct, frozen=True):
-    """An operator keeps each group's count, replaces what is lost, and probes Ray on each machine.
-
-    This is what its record of the cluster says.
-    """
+    """What the operator's record of a cluster says."""
 
     uid: str
     created: float | None = None
@@ -99,6 +118,9 @@ class Operator(Struct, frozen=True):
     remedies: dict[str, str] = {}  # where its settings call for another than the usual one
     awaits_deletions: bool = True  # otherwise it may count a pod that has just gone
     served_elsewhere: bool = False  # by a deployed installation, which we are not
+
+
+BLANK = Operator("")
 
 
 class Cluster(Struct, frozen=True):
@@ -119,9 +141,22 @@ class Cluster(Struct, frozen=True):
     storage: Storage | None = None  # None without fault tolerance
 
     @property
+    def resource(self) -> Operator:
+        """What its RayCluster says. It is blank where there is none."""
+        return self.operator or BLANK
+
+    @property
+    def unpriced(self) -> list[Offering]:
+        """Those that its spend cap would keep from ever being bought."""
+        offerings = (
+            each for group in self.groups if group.max and group.listed for each in group.offerings
+        )
+        return [o for o in offerings if o.price is None and self.policy.spend_cap is not None]
+
+    @property
     def wants_none(self) -> bool:
         """It is suspended or being deleted, so its operator keeps no pods."""
-        return self.operator is not None and (self.operator.suspended or self.operator.deleted)
+        return self.resource.suspended or self.resource.deleted
 
     @property
     def claim(self) -> str:

@@ -101,7 +101,7 @@ class Inventory(Struct, frozen=True, tag="inventory"):
 
     def unmade(self, cluster: Cluster) -> Counter[str]:
         """By group, the workers that an operator should have made, and has not."""
-        if cluster.operator is None or cluster.wants_none:
+        if cluster.wants_none:
             return Counter()
         made = Counter(m.group for m in self.machines if m.role is Role.WORKER and not m.named)
         return Counter({group.name: group.wanted for group in cluster.groups}) - made

@@ -20,6 +20,7 @@ class Snapshot(Struct, frozen=True):
     gcs_address: str = ""
     checkup: Checkup | None = None  # if one was due
     pause: Pause | None = None
+    notes: tuple[Finding, ...] = ()  # on what was read, or could not be, beside the machines
 
     @property
     def ray_is_too_old(self) -> bool:

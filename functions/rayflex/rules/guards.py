@@ -9,15 +9,15 @@ from rayflex.model.gcs import NodeState
 from rayflex.model.machines import Phase, Role
 from rayflex.model.status import Cause, Finding, Severity
 from rayflex.rules import wording
+from rayflex.rules.state.units import Unit
 from rayflex.rules.view import Effects, View, Wake
 
 
 def restrain(view: View, proposed: Iterable[Action]) -> Effects:
     policy = view.policy
     budget = policy.removal_budget - len(view.ledger.suspicions)
-    multi_host = {group.name for group in view.cluster.groups if group.hosts > 1}
-    operator = view.cluster.operator
-    frozen = {w.machine.group for w in view.lingering if operator and operator.awaits_deletions}
+    is_held_up = view.traits.keeps_count and view.cluster.resource.awaits_deletions
+    frozen = {worker.machine.group for worker in view.lingering if is_held_up}
     by_id = {worker.machine.id: worker for worker in view.workers}
     removing, held = set[str](), []
     for action in proposed:
@@ -29,20 +29,23 @@ def restrain(view: View, proposed: Iterable[Action]) -> Effects:
         machine = action.machine
         if machine.role is not Role.WORKER or machine.id in removing:
             continue
-        if machine.group in frozen and machine.phase is not Phase.STOPPED:
-            continue  # drained, it would stay all the same
-        chosen = [by_id[fellow.id] for fellow in action.fellows]
-        fellows = (chosen or view.replica_of(machine)) if machine.phase is not Phase.STOPPED else []
-        if fellows:
-            # To remove one host is to remove them all, so Ray must let go of every one.
-            nodes = [node for fellow in fellows for node in fellow.live_nodes]
-            is_busy = any(node.state is not NodeState.IDLE for node in nodes)
-            if is_busy or any(view.may_be_working(fellow) for fellow in fellows):
-                continue
-            hosts = tuple(fellow.machine for fellow in fellows)
-            action = replace(action, drain=tuple(node.id for node in nodes), fellows=hosts)
-        elif machine.phase is not Phase.STOPPED and machine.group in multi_host:
-            continue  # its fellows cannot be told
+        if machine.phase is not Phase.STOPPED:
+            unit = (
+                Unit([by_id[m.id] for m in action.fellows])
+                if action.fellows
+                else view.units.of(by_id[machine.id])
+            )
+            if machine.group in frozen:
+                continue  # drained, it would stay all the same
+            if action.fellows or machine.replica:
+                # To remove one host is to remove them all, so Ray must let go of every one.
+                is_busy = any(node.state is not NodeState.IDLE for node in unit.live_nodes)
+                if is_busy or any(map(view.may_be_working, unit.hosts)):
+                    continue
+                hosts = tuple(host.machine for host in unit.hosts)
+                action = replace(action, drain=tuple(n.id for n in unit.live_nodes), fellows=hosts)
+            elif view.units.size(machine.group) > 1:
+                continue  # the other hosts of its replica cannot be told
         if machine.is_kept_by(view.cluster):
             action = replace(action, why=f"{action.why}; it is stopped, not deleted")
         earlier = view.ledger.records[machine.id].removal
@@ -55,7 +58,7 @@ def restrain(view: View, proposed: Iterable[Action]) -> Effects:
             held.append(machine.name)
         else:
             budget -= charged
-            removing.update([machine.id, *(fellow.machine.id for fellow in fellows)])
+            removing.update([machine.id, *(fellow.id for fellow in action.fellows)])
             yield action
     if held:
         yield Wake(min(view.ledger.suspicions, default=view.now) + policy.removal_window)

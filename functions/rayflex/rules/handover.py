@@ -34,12 +34,7 @@ def obstacles_in(
     yield from seen_obstacles(cluster, ledger, inventory)
     if pause:
         yield paused(cluster, pause)
-    unpriced = [
-        group.name
-        for group in cluster.groups
-        if group.max and None in ([group.cost_in(pool) for pool in group.pools] or [group.cost])
-    ]
-    if cluster.policy.spend_cap is not None and unpriced:
+    if unpriced := {offering.group for offering in cluster.unpriced}:
         message = f"{wording.some(unpriced)} has no price, so it could not grow."
         yield obstacle("spend_cap", message, "Give each group a price, or remove the cap.")
     if not (ledger.conditions and is_running):

@@ -1,12 +1,15 @@
 """When a mode is lowered, the marks of the higher one are undone: only those that we made."""
 
-from rayflex.model.actions import Report, Reroute, Tidy
+from collections.abc import Sequence
+
+from rayflex.model.actions import Action, Report, Reroute, Tidy
 from rayflex.model.cluster import Mode
 from rayflex.model.gcs import Launches
 from rayflex.rules.view import Effects, View
 
 
-def undone_marks(view: View) -> Effects:
+def with_cleanup(view: View, actions: Sequence[Action]) -> Effects:
+    yield from actions
     if view.snapshot.pause or view.mode is Mode.MANAGE:
         return
     if view.inventory and (ours := view.inventory.deleted & view.ledger.to_delete):

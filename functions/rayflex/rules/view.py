@@ -1,19 +1,23 @@
 """The cluster as the rules see it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from enum import IntEnum, auto
+from functools import cached_property, wraps
+from typing import TypeVar, cast
 
 from rayflex.model.actions import Action
 from rayflex.model.cluster import Cluster, Group, Mode, Policy
 from rayflex.model.gcs import GcsState, Node
 from rayflex.model.ledger import Intent, Ledger, Stage
-from rayflex.model.machines import Inventory, Machine, Role
+from rayflex.model.machines import Inventory, Phase, Role
 from rayflex.model.plan import Snapshot
 from rayflex.model.route import Route
 from rayflex.model.status import Finding
 from rayflex.rules.state.lifecycle import Member
+from rayflex.rules.state.units import Units, by_group
+from rayflex.rules.traits import Traits, traits_of
 
 POLL = 5.0  # seconds between looks at something under way
 LINGER = 45.0  # a pod that is deleted has 30 s to end, by default
@@ -27,6 +31,38 @@ class Wake:
 
 
 Effects = Iterator[Action | Finding | Wake]
+
+
+class Topic(IntEnum):
+    """What a finding is about. The order is that of causes and their effects."""
+
+    REDIS = auto()
+    HEAD_RESTARTS = auto()
+    HEAD = auto()
+    GCS = auto()
+    MODE = auto()  # why a lower one is in force than was asked for
+    SCALING = auto()  # `AutoscalerHealthy` is False for any of these
+    BLOCKED = auto()  # why machines that were asked for do not come
+    WORKERS = auto()
+    DEMAND = auto()  # `DemandMet` is False for any of these
+    ROUTE = auto()
+    NOTES = auto()  # no condition rests on these
+
+
+Found = Mapping[Topic, Sequence[Finding]]
+T = TypeVar("T")
+
+
+def once(work_out: Callable[["View"], T]) -> Callable[["View"], T]:
+    """For what several rules need: it is worked out once for each view."""
+
+    @wraps(work_out)
+    def kept(view: "View") -> T:
+        if (name := work_out.__qualname__) not in vars(view):
+            vars(view)[name] = work_out(view)
+        return cast(T, vars(view)[name])
+
+    return kept
 
 
 @dataclass(frozen=True)
@@ -44,6 +80,10 @@ class View:
     @property
     def cluster(self) -> Cluster:
         return self.snapshot.cluster
+
+    @property
+    def traits(self) -> Traits:
+        return traits_of(self.cluster)
 
     @property
     def policy(self) -> Policy:
@@ -103,6 +143,14 @@ class View:
     def at(self, *stages: Stage) -> list[Member]:
         return [worker for worker in self.workers if worker.stage in stages]
 
+    def count(self, *stages: Stage) -> Counter[str]:
+        return by_group(self.at(*stages))
+
+    @cached_property
+    def held(self) -> Counter[str]:
+        """By group, the workers that count against the limits, less those still on order."""
+        return by_group(worker for worker in self.workers if worker.holds_slot)
+
     @cached_property
     def groups(self) -> dict[str, Group]:
         return {group.name: group for group in self.cluster.groups}
@@ -110,9 +158,9 @@ class View:
     def pool_rank(self, worker: Member) -> tuple[int, int]:
         """Higher for a fallback."""
         machine, group = worker.machine, self.groups.get(worker.machine.group)
-        pool = group and group.pool_of(machine.zone, spot=machine.spot)
         if group is None:
             return 0, len(self.groups)
+        pool = group.offering_in(machine.zone, spot=machine.spot).pool
         return group.pools.index(pool) if pool else len(group.pools), group.rank
 
     def idle_timeout(self, group: str) -> float:
@@ -120,27 +168,8 @@ class View:
         return self.policy.idle_timeout if own is None else own
 
     @cached_property
-    def _replicas(self) -> dict[tuple[str, str], list[Member]]:
-        replicas = defaultdict(list)
-        for worker in self.workers:
-            replicas[worker.machine.group, worker.machine.replica].append(worker)
-        return replicas
-
-    def replica_of(self, machine: Machine) -> list[Member]:
-        """The hosts that come and go with this one, itself included; none if it stands alone."""
-        return self._replicas[machine.group, machine.replica] if machine.replica else []
-
-    def in_whole_replicas(self, workers: list[Member]) -> list[Member]:
-        """Those whose fellow hosts are all among them too: part of a replica can do nothing."""
-        alike = defaultdict(list)
-        for worker in workers:
-            alike[worker.machine.group, worker.machine.replica].append(worker)
-        hosts = {name: group.hosts for name, group in self.groups.items()}
-        return [
-            worker
-            for (group, _), fellows in alike.items()
-            for worker in fellows[: len(fellows) - len(fellows) % hosts.get(group, 1)]
-        ]
+    def units(self) -> Units:
+        return Units(self.workers, self.groups)
 
     @cached_property
     def _names(self) -> set[str]:
@@ -185,8 +214,9 @@ class View:
     def in_flight(self) -> Counter[str]:
         """By group, the machines that were asked for and are not yet listed."""
         unlisted = (intent.group for intent in self.ledger.intents for _ in self.unlisted(intent))
-        held = Counter(worker.machine.group for worker in self.workers if worker.holds_slot)
-        return Counter(unlisted) + (Counter({g.name: g.wanted for g in self.cluster.groups}) - held)
+        return Counter(unlisted) + (
+            Counter({g.name: g.wanted for g in self.cluster.groups}) - self.held
+        )
 
     def may_be_working(self, worker: Member) -> bool:
         """Could a live node that we failed to match be this machine's?
@@ -200,3 +230,11 @@ class View:
             else not node.is_head
             for node in self.strangers
         )
+
+    @property
+    def head_is_ready(self) -> bool:
+        if self.head is None or (head := self.head.machine).phase is not Phase.RUNNING:
+            return False
+        # A probe is current. A VM's label is only the launcher's last word.
+        in_ray = self.gcs is not None and bool(self.gcs.heads)
+        return head.ready or (in_ray and (head.probes_proxy or not self.traits.probes_readiness))

@@ -15,7 +15,6 @@ from rayflex.cli.output.terminal import AsJson, print_json, rows, say
 from rayflex.clients.gcs.credentials import Keyring
 from rayflex.clients.google import Google
 from rayflex.inputs.policy import pairs
-from rayflex.inputs.prices import unpriced
 from rayflex.model.cluster import Cluster, Mode
 from rayflex.model.errors import BadInput, Unavailable
 from rayflex.platforms.compute.launcher.enrolling import enrolment
@@ -124,8 +123,10 @@ def enroll(
 
 def _check_prices(cluster: Cluster, earlier: Cluster | None) -> None:
     """A cap binds only `manage`, and must never stand in the way of stepping back from that."""
-    steps_back = earlier and (unpriced(earlier) or not cluster.mode.includes(earlier.mode))
-    if (names := unpriced(cluster)) and (cluster.mode is Mode.MANAGE or not steps_back):
+    steps_back = earlier and (earlier.unpriced or not cluster.mode.includes(earlier.mode))
+    if (names := [each.key for each in cluster.unpriced]) and (
+        cluster.mode is Mode.MANAGE or not steps_back
+    ):
         raise BadInput(
             f"spend_cap needs a price for {', '.join(names)}. "
             "Add --price GROUP=PRICE, or @PRICE after a pool; or use --unset spend_cap."

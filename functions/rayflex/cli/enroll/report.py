@@ -6,7 +6,7 @@ from typing import Any
 from rayflex.cli.enroll.changes import Change
 from rayflex.cli.output.report import as_data, print_findings
 from rayflex.cli.output.terminal import rows, say
-from rayflex.model.cluster import Cluster, Mode, Policy, pool_key
+from rayflex.model.cluster import Cluster, Mode, Policy
 from rayflex.model.enrolment import Enrolment
 from rayflex.model.machines import Machine, Role
 from rayflex.model.status import Finding
@@ -46,7 +46,11 @@ def summary(result: Enrolment) -> dict[str, Any]:
     cluster = cluster_in_force(result)
     groups = [
         {"name": g.name, "resources": g.resources, "min": g.min, "max": g.max, "price": g.cost}
-        | {"pools": [{"zone": p.zone, "spot": p.spot, "price": g.cost_in(p)} for p in g.pools]}
+        | {
+            "pools": [
+                {"zone": p.zone, "spot": p.spot, "price": g.offering(p).price} for p in g.pools
+            ]
+        }
         for g in cluster.groups
     ]
     return {
@@ -105,9 +109,9 @@ def show(result: Enrolment, machines: list[Machine], changes: list[Change] | Non
             f"idle after {wording.span(idle)}",
         ]
         lines += [(f"group {group.name}", ", ".join(facts)), ("", wording.amounts(group.resources))]
-        for pool in group.pools:
-            cost = "" if group.cost_in(pool) is None else f", {group.cost_in(pool):g} an hour"
-            lines.append(("", f"pool {pool_key(group.name, pool)}{cost}"))
+        for each in (each for each in group.offerings if each.pool):
+            cost = "" if each.price is None else f", {each.price:g} an hour"
+            lines.append(("", f"pool {each.key}{cost}"))
         if group.cost is not None and not group.pools:
             lines.append(("", f"{group.cost:g} an hour"))
         if network:

@@ -24,9 +24,7 @@ def _report(saved: Saved) -> Reported:
     if doubt := saved.doubt:
         # Until a cluster with a ready head has once been ready, that too rests on its workers.
         head = next(c for c in conditions if c.type is ConditionType.HEAD_READY)
-        is_settled = head.status is not Status.TRUE or (
-            cluster.operator and cluster.operator.was_ready
-        )
+        is_settled = head.status is not Status.TRUE or cluster.resource.was_ready
         unsure = {
             ConditionType.WORKERS_READY,
             *([] if is_settled else [ConditionType.CLUSTER_READY]),

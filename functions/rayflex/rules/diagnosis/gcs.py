@@ -4,10 +4,9 @@ from rayflex.model.cluster import Cluster, Mode
 from rayflex.model.gcs import Health
 from rayflex.model.status import Cause, Finding, Severity, Unknown
 from rayflex.model.times import next_slot
-from rayflex.rules.diagnosis.head import head_is_ready
 from rayflex.rules.view import POLL, Effects, View, Wake
 
-GCS_REMEDIES = {
+GCS_REMEDIES: dict[str, str] = {
     Cause.GCS_UNREACHABLE: "Check that Ray runs on the head, and that the network lets Rayflex "
     "reach this port.",
     Cause.GCS_DOWN: "Read gcs_server.out in /tmp/ray/session_latest/logs on the head, and start "
@@ -46,20 +45,20 @@ def is_out_of_sight(view: View) -> bool:
     if not isinstance(gcs, Unknown) or view.ledger.ray_version:
         return False
     is_ours = gcs.cause not in (Cause.GCS_DOWN, Cause.GCS_STALLED, Cause.MISCONFIGURED)
-    return view.cluster.operator is not None or (is_ours and view.cluster.mode is Mode.OBSERVE)
+    return view.traits.probes_readiness or (is_ours and view.cluster.mode is Mode.OBSERVE)
 
 
 def gcs_remedy(cluster: Cluster, cause: str) -> str | None:
-    return (GCS_REMEDIES | (cluster.operator.remedies if cluster.operator else {})).get(cause)
+    return (GCS_REMEDIES | cluster.resource.remedies).get(cause)
 
 
-def gcs_finding(view: View) -> Finding | None:
+def gcs_faults(view: View) -> Effects:
     gcs, since = view.snapshot.gcs, view.ledger.gcs_failing_since
-    if not isinstance(gcs, Unknown) or not head_is_ready(view):
-        return None
+    if not isinstance(gcs, Unknown) or not view.head_is_ready:
+        return
     subject = view.snapshot.gcs_address or view.cluster.name
     unreached = is_out_of_sight(view)
-    is_expected = unreached and view.cluster.mode is Mode.OBSERVE and view.cluster.operator
+    is_expected = unreached and view.cluster.mode is Mode.OBSERVE and view.traits.probes_readiness
     blind = Severity.INFO if is_expected else Severity.WARNING
     severity = blind if view.is_first_look or since is None else Severity.INFO
     if (down_at := _down_at(view)) and view.now >= down_at:
@@ -67,4 +66,4 @@ def gcs_finding(view: View) -> Finding | None:
     if view.snapshot.ray_is_too_old:
         severity = Severity.INFO
     remedy = gcs_remedy(view.cluster, gcs.cause) or "Nothing that rests on GCS is done meanwhile."
-    return Finding(gcs.cause, severity, subject, gcs.reason, remedy, since)
+    yield Finding(gcs.cause, severity, subject, gcs.reason, remedy, since)

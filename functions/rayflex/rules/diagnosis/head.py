@@ -2,28 +2,19 @@
 
 from msgspec.structs import replace
 
-from rayflex.model.cluster import Operator
 from rayflex.model.ledger import Stage
-from rayflex.model.machines import Inventory, Phase
+from rayflex.model.machines import Inventory
 from rayflex.model.status import Cause, Finding, Severity, Unknown
 from rayflex.rules.diagnosis.machine_faults import head_trouble
 from rayflex.rules.diagnosis.missing_workers import OPERATOR_PATIENCE
 from rayflex.rules.state.head_restarts import head_loop
-from rayflex.rules.view import View
+from rayflex.rules.view import Effects, View, once
 
 
-def head_is_ready(view: View) -> bool:
-    if view.head is None or view.head.machine.phase is not Phase.RUNNING:
-        return False
-    # An operator's probe is current. A VM's label is only the launcher's last word.
-    in_ray = view.gcs is not None and bool(view.gcs.heads)
-    head = view.head.machine
-    return head.ready or (in_ray and (head.probes_proxy or not view.cluster.operator))
-
-
+@once
 def head_finding(view: View) -> Finding | None:
     """None while the head is ready, or is starting at a normal pace."""
-    name, inventory, operator = view.cluster.name, view.snapshot.inventory, view.cluster.operator
+    name, inventory, traits = view.cluster.name, view.snapshot.inventory, view.traits
     if isinstance(inventory, Unknown):
         severity = (
             Severity.INFO
@@ -42,9 +33,9 @@ def head_finding(view: View) -> Finding | None:
     if head and head.stage is not Stage.GONE and head.machine not in inventory.machines:
         message = f"The head {head.machine.name} is not listed, and asking for it failed."
         return Finding(Cause.UNREADABLE, Severity.WARNING, head.machine.name, message, "Wait.")
-    if head_is_ready(view):
+    if view.head_is_ready:
         return None
-    fault = _operated_head(view, operator, inventory) if operator else _launched_head(view)
+    fault = _replaced_head(view, inventory) if traits.replaces_machines else _lasting_head(view)
     if loop := head_loop(view.cluster, view.ledger, view.now):
         is_known = fault is not None and fault.severity is not Severity.INFO
         return (
@@ -53,21 +44,22 @@ def head_finding(view: View) -> Finding | None:
     if fault or head is None or not head.holds_slot:
         return fault
     machine = head.machine
-    if machine.detail != "update-failed" and view.now < machine.started + view.policy.join_timeout:
+    if (
+        machine.detail != traits.setup_failed
+        and view.now < machine.started + view.policy.join_timeout
+    ):
         return None
     return Finding(
         Cause.SETUP_STALLED,
         Severity.ERROR,
         machine.name,
         f"The head {machine.name} has not finished its set-up: it is at {machine.detail}.",
-        "Read its log with `kubectl logs`."
-        if operator
-        else "Run `ray up` again, and read its output for the command that fails or hangs.",
+        traits.remedies["head set-up"],
         machine.started,
     )
 
 
-def _launched_head(view: View) -> Finding | None:
+def _lasting_head(view: View) -> Finding | None:
     remedy = "Start it with `ray up`, or forget the cluster with `rayflex unenroll`."
     if view.head is None:
         return Finding(
@@ -86,8 +78,8 @@ def _launched_head(view: View) -> Finding | None:
     )
 
 
-def _operated_head(view: View, operator: Operator, inventory: Inventory) -> Finding | None:
-    name, since = view.cluster.name, view.ledger.headless_since
+def _replaced_head(view: View, inventory: Inventory) -> Finding | None:
+    name, since, operator = view.cluster.name, view.ledger.headless_since, view.cluster.resource
     blocked = next(iter(inventory.findings), None)
     if operator.deleted:
         message = "The cluster is being deleted."
@@ -112,15 +104,30 @@ def _operated_head(view: View, operator: Operator, inventory: Inventory) -> Find
     )
 
 
-def stale_state(view: View, fault: Finding | None) -> Finding | None:
+def head_faults(view: View) -> Effects:
+    yield from filter(None, [head_finding(view)])
+
+
+def restart_loop(view: View) -> Effects:
+    """Between restarts, the head itself shows nothing of it."""
+    if not ((fault := head_finding(view)) and fault.cause == Cause.CRASH_LOOPING):
+        yield from filter(None, [head_loop(view.cluster, view.ledger, view.now)])
+
+
+def refused_machines(view: View) -> Effects:
+    """Why the platform makes none, unless that is the head's own finding."""
+    found = view.inventory.findings if view.inventory else ()
+    yield from (finding for finding in found if finding != head_finding(view))
+
+
+def stale_state(view: View) -> Effects:
     """The operator's `state: ready` is never cleared by a head that is not."""
-    operator = view.cluster.operator
-    if not (operator and operator.says_ready and view.inventory) or head_is_ready(view):
-        return None
-    return Finding(
-        Cause.STALE_STATE,
-        Severity.WARNING if fault and fault.severity is Severity.ERROR else Severity.INFO,
-        view.cluster.name,
-        "The operator's `state: ready` is stale: the head is not ready.",
-        "Wait on the condition rayflex.dev/RayClusterReady instead of on that state.",
-    )
+    if view.cluster.resource.says_ready and view.inventory and not view.head_is_ready:
+        fault = head_finding(view)
+        yield Finding(
+            Cause.STALE_STATE,
+            Severity.WARNING if fault and fault.severity is Severity.ERROR else Severity.INFO,
+            view.cluster.name,
+            "The operator's `state: ready` is stale: the head is not ready.",
+            "Wait on the condition rayflex.dev/RayClusterReady instead of on that state.",
+        )

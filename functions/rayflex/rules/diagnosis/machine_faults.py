@@ -71,9 +71,9 @@ def head_trouble(view: View) -> Finding | None:
     return next((_finding(view, t) for t in _alike(view) if _has_head(view, t)), None)
 
 
-def worker_troubles(view: View, *, head_is_ready: bool) -> Effects:
+def worker_troubles(view: View) -> Effects:
     for troubled in _alike(view):
         yield from (Wake(trouble.since + trouble.patience) for _, trouble in troubled)
-        own = [each for each in troubled if head_is_ready or not each[1].follows_head]
-        if own and (head_is_ready or not _has_head(view, troubled)):
+        own = [each for each in troubled if view.head_is_ready or not each[1].follows_head]
+        if own and (view.head_is_ready or not _has_head(view, troubled)):
             yield _finding(view, own)

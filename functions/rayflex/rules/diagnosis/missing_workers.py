@@ -44,3 +44,7 @@ def unseen_groups(view: View) -> Finding | None:
     message = f"TPU nodes are not seen, so whether {names} has its minimum is not known."
     remedy = "Look for them yourself: gcloud compute tpus tpu-vm list"
     return Finding(Cause.UNREADABLE, Severity.INFO, names, message, remedy)
+
+
+def unlisted_groups(view: View) -> Effects:
+    yield from filter(None, [view.inventory and unseen_groups(view)])

@@ -113,14 +113,11 @@ def last_seen(view: View) -> Redis | None:
     if not (storage and storage.address and checkup and checkup.redis):
         return None
     reach, is_heads_own = checkup.redis.reach, storage.address.host in OWN_HOST
-    is_starting = reach is Reach.NO_POD and view.now < _born(view) + 2 * view.policy.gcs_timeout
+    born = view.cluster.resource.created or 0
+    is_starting = reach is Reach.NO_POD and view.now < born + 2 * view.policy.gcs_timeout
     if reach in FROM_HERE or is_starting or (reach is not Reach.ANSWERS and view.gcs):
         return None
     return None if is_heads_own and reach is Reach.REFUSES else checkup.redis
-
-
-def _born(view: View) -> float:
-    return (view.cluster.operator and view.cluster.operator.created) or 0
 
 
 def storage_findings(view: View) -> Iterator[Finding]:

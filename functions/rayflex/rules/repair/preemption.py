@@ -1,36 +1,30 @@
 """Machines that are about to be taken, or have been."""
 
-from rayflex.model.actions import Drain, Unregister
-from rayflex.model.gcs import NodeState
+from rayflex.model.actions import Unregister
 from rayflex.model.machines import Machine
 from rayflex.model.status import Cause, Finding, Severity
 from rayflex.model.times import next_slot
 from rayflex.rules import wording
 from rayflex.rules.ray_versions import DRAIN_FROM, UNREGISTER_FROM, is_before
 from rayflex.rules.state.lifecycle import NOTICE_MARGIN
+from rayflex.rules.state.units import Unit
 from rayflex.rules.view import POLL, Effects, View, Wake
 
 
 def notices(view: View) -> Effects:
     """A noticed machine takes no new work, and is watched until it goes."""
     noticed, outlived = list[str](), list[str]()
-    for worker in view.workers:
-        if (
-            worker.machine.named
-            and worker.lost_at is None
-            and not is_before(view.ledger, DRAIN_FROM)
-        ):
+    can_drain = not is_before(view.ledger, DRAIN_FROM)
+    for worker in (worker for worker in view.workers if worker.lost_at is None):
+        if worker.machine.named and can_drain:
             # While the operator is held up, its container may have started Ray again.
-            for node in (n for n in worker.live_nodes if n.state is not NodeState.DRAINING):
-                yield Drain(worker.machine, node.id, view.now, "the operator is to delete it")
-        if worker.notice is None or worker.lost_at is not None:
+            yield from Unit([worker]).drains("the operator is to delete it", view.now)
+        if (notice := worker.notice) is None:
             continue
-        if is_due := view.now < worker.notice.deadline + NOTICE_MARGIN:
+        if is_due := view.now < notice.deadline + NOTICE_MARGIN:
             yield Wake(next_slot(view.now, POLL))
-        for node in worker.live_nodes:
-            if node.state is not NodeState.DRAINING and not is_before(view.ledger, DRAIN_FROM):
-                why = "it has notice that it will be taken"
-                yield Drain(worker.machine, node.id, worker.notice.deadline, why)
+        if can_drain:
+            yield from Unit([worker]).drains("it has notice that it will be taken", notice.deadline)
         if worker.holds_slot and not worker.machine.trouble:
             (noticed if is_due else outlived).append(worker.machine.name)
     if outlived:

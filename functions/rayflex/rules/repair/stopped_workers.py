@@ -14,7 +14,7 @@ LEAK_AFTER = 600.0
 
 def _may_clear(removal: Remove, view: View) -> bool:
     machine = removal.machine
-    if view.cluster.operator:
+    if view.traits.replaces_machines:
         return machine.preempted  # it clears the others, but waits minutes for a dead VM's word
     if view.mode is Mode.MANAGE:
         return not machine.is_kept_by(view.cluster)
@@ -30,7 +30,7 @@ def stopped_workers(view: View) -> Effects:
         if _may_clear(removal := Remove(machine, cause, f"its {fate(machine)}"), view):
             yield removal
         elif (
-            not view.cluster.operator
+            not view.traits.replaces_machines
             and view.now - (machine.stopped or worker.record.since) > LEAK_AFTER
         ):
             left.append(worker)
@@ -52,7 +52,7 @@ def stopped_workers(view: View) -> Effects:
 
 def orphans(view: View) -> Effects:
     """Workers without a head can do no work. `ray down` misses those that were still on order."""
-    if view.cluster.operator or view.head is None or view.head.lost_at is None:
+    if view.traits.replaces_machines or view.head is None or view.head.lost_at is None:
         return
     due = view.head.lost_at + view.policy.lost_head_timeout
     for worker in view.workers:

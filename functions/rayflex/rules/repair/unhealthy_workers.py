@@ -5,7 +5,6 @@ from rayflex.model.cluster import Mode
 from rayflex.model.ledger import Stage
 from rayflex.model.status import Cause, Finding, Severity, Unknown
 from rayflex.rules import wording
-from rayflex.rules.diagnosis.head import head_is_ready
 from rayflex.rules.state.lifecycle import Member
 from rayflex.rules.view import Effects, View, Wake
 
@@ -13,9 +12,9 @@ MOST_ATTEMPTS = 3
 LONGEST_STOP = 900.0
 
 
-def _remedy(view: View, look: str) -> str:
+def _remedy(view: View, about: str) -> str:
     does = "Rayflex replaces such machines." if view.mode is Mode.MANAGE else "Then delete it."
-    return f"{'Read its log with `kubectl logs`.' if view.cluster.operator else look} {does}"
+    return f"{view.traits.remedies[about]} {does}"
 
 
 def stalled_setups(view: View) -> Effects:
@@ -30,7 +29,7 @@ def stalled_setups(view: View) -> Effects:
         why = f"it did not join Ray within {wording.span(policy.join_timeout)}"
         if step := worker.machine.failed_step:
             late, due, why = view.now, view.now, f"its set-up failed at {step}"
-        if view.now >= late and head_is_ready(view):
+        if view.now >= late and view.head_is_ready:
             stalled.append(worker)
         if view.now < due:
             yield Wake(due)
@@ -45,7 +44,7 @@ def stalled_setups(view: View) -> Effects:
             Severity.WARNING,
             wording.some(worker.machine.name for worker in stalled),
             f"Never joined Ray: {names}.",
-            _remedy(view, "Read the machine's serial console for the set-up step that failed."),
+            _remedy(view, "worker set-up"),
             min(worker.machine.started for worker in stalled),
         )
 
@@ -89,7 +88,7 @@ def dead_nodes(view: View) -> Effects:
             Severity.WARNING,
             names,
             f"Running, but no longer in Ray: {names}.{death}",
-            _remedy(view, "Read /tmp/ray/session_latest/logs/raylet.out on the machine."),
+            _remedy(view, "raylet"),
             min(worker.record.since for worker in dead),
         )
 

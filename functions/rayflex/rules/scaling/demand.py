@@ -1,6 +1,5 @@
 """Putting the cluster to the planner, and reading its answer."""
 
-from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -12,13 +11,15 @@ from rayflex.model.machines import Role
 from rayflex.rules.scaling.launch_reasons import purposes
 from rayflex.rules.scaling.planner.problem import Nodes, Problem, Unmet
 from rayflex.rules.scaling.planner.solve import solve
-from rayflex.rules.scaling.pools import open_pools
+from rayflex.rules.scaling.pools import open_offerings
+from rayflex.rules.scaling.replacement import without_successors
 from rayflex.rules.scaling.spend_cap import spend
 from rayflex.rules.scaling.tpu_slices import with_whole_slices
 from rayflex.rules.state.learned_resources import as_in_ray
 from rayflex.rules.state.lifecycle import Member
 from rayflex.rules.state.refresh import SETTLING
-from rayflex.rules.view import View
+from rayflex.rules.state.units import by_group
+from rayflex.rules.view import View, once
 
 ALWAYS_ALLOWED = 5  # machines that may be starting in a group, whatever the upscaling speed
 
@@ -27,7 +28,7 @@ ALWAYS_ALLOWED = 5  # machines that may be starting in a group, whatever the ups
 class Sizing:
     launch: dict[str, int]  # by group, within the upscaling speed
     together: dict[str, int]  # the part of that which one gang needs
-    replace: dict[str, list[Member]]  # by group: busy machines that are lost or about to be
+    replace: dict[str, list[Member]]  # by group: the hosts that need a successor
     unmet: tuple[Unmet, ...]
     needed: frozenset[str]  # ids of machines that waiting work or the floor will use
     unwanted: dict[str, int]  # by group: machines on their way that nothing will use
@@ -48,18 +49,12 @@ def _overdue(view: View) -> list[Member]:
     ]
 
 
+@once
 def size(view: View) -> Sizing | None:
     """None unless the platform and GCS were both read: nothing is sized on a guess."""
     if view.gcs is None or view.inventory is None or view.cluster.wants_none:
         return None
-    to_replace: dict[str, list[Member]] = defaultdict(list)
-    for worker in view.workers:
-        busy = any(node.state is not NodeState.IDLE for node in worker.live_nodes)
-        # An operator replaces by itself whatever has ended.
-        leaving = worker.notice is not None if worker.holds_slot else not view.cluster.operator
-        if busy and leaving and not worker.record.replaced and not worker.record.removal:
-            to_replace[worker.machine.group].append(worker)
-
+    to_replace = without_successors(view)
     groups, hoped = as_in_ray(view.cluster.groups, view.ledger, view.gcs)
     problem, holders = _problem(view, view.gcs, groups, to_replace)
     answer = solve(problem)
@@ -67,9 +62,9 @@ def size(view: View) -> Sizing | None:
     if wider := with_whole_slices(problem, answer):
         answer = solve(wider)
 
-    ready = Counter(worker.machine.group for worker in view.at(Stage.READY))
-    starting = view.in_flight + Counter(w.machine.group for w in view.at(Stage.JOINING))
-    starting -= Counter(worker.machine.group for worker in _overdue(view))
+    ready = view.count(Stage.READY)
+    starting = view.in_flight + view.count(Stage.JOINING)
+    starting -= by_group(_overdue(view))
     # A gang's group that failed last time goes first, lest the rest be bought in vain.
     failed = {b.group for b in view.ledger.backoffs.values() if b.until > b.failed_at}
     doubtful = failed & {*answer.together, *(view.in_flight - view.refused)}
@@ -93,7 +88,7 @@ def size(view: View) -> Sizing | None:
         launch={group: count for group, count in launch.items() if count},
         purposes=why,
         together=answer.together,
-        replace=dict(to_replace),
+        replace=to_replace,
         unmet=answer.unmet,
         needed=frozenset(id for entry, id in holders.items() if answer.needed[entry]),
     )
@@ -119,7 +114,7 @@ def _problem(
     """The problem, and for each entry of its nodes that is one ready worker, the machine's id."""
     # One that the platform could not be asked about has the room that GCS says it has.
     unlisted = (w for w in view.at(Stage.UNSURE) if w.live_nodes)
-    ready = view.in_whole_replicas([*view.at(Stage.READY), *unlisted])
+    ready = view.units.in_whole([*view.at(Stage.READY), *unlisted])
     heads = [n for m in view.members if m.machine.role is Role.HEAD for n in m.live_nodes]
     outside = [n for n in (*heads, *view.strangers) if n.state is not NodeState.DRAINING]
 
@@ -135,31 +130,25 @@ def _problem(
     away = view.at(Stage.DETACHED)
     returning, lost = (away, []) if view.now < view.rejoined_by else ([], away)
     awaited = (*view.at(Stage.JOINING, Stage.UNSURE, Stage.READY), *returning)
-    coming = Counter(worker.machine.group for worker in awaited)
-    overdue = Counter(worker.machine.group for worker in _overdue(view))
+    coming = by_group(awaited)
+    overdue = by_group(_overdue(view))
     coming -= overdue
-    expected = (
-        view.in_flight - view.refused + (coming - Counter(worker.machine.group for worker in ready))
-    )
+    expected = view.in_flight - view.refused + (coming - by_group(ready))
     for name, count in sorted(expected.items()):
         group = groups.get(name) or Group(name, {}, 0, 0)
         nodes.append(Nodes(name, group.resources, group.resources, count, group.labels))
-    spent = (
-        overdue
-        + view.refused
-        + Counter(w.machine.group for w in (*view.at(Stage.LEAVING, Stage.SUSPENDED), *lost))
-    )
+    spent = overdue + view.refused + view.count(Stage.LEAVING, Stage.SUSPENDED) + by_group(lost)
     nodes += [Nodes(name, {}, {}, count, usable=False) for name, count in sorted(spent.items())]
 
-    usable = expected + Counter(worker.machine.group for worker in ready)
+    usable = expected + by_group(ready)
     for name in to_replace.keys() & groups.keys():
         least = max(groups[name].min, usable[name] + len(to_replace[name]))
         groups[name] = replace(groups[name], min=least)
-    pools = {name: open_pools(view, group) for name, group in groups.items()}
+    open = {name: open_offerings(view, group) for name, group in groups.items()}
     cap = view.policy.spend_cap if view.mode is Mode.MANAGE else None
     problem = Problem(
         groups=tuple(
-            replace(g, min=g.min * g.listed, cost=g.cost_in(next(iter(pools[g.name]), None)))
+            replace(g, min=g.min * g.listed, cost=[*open[g.name], g.offering()][0].price)
             for g in groups.values()
         ),
         max_workers=view.cluster.max_workers,
@@ -167,7 +156,7 @@ def _problem(
         demand=gcs.demand,
         gangs=gcs.gangs,
         floor=(gcs.legacy_floor if view.ledger.legacy_floor_is_newer else gcs.floor) or (),
-        closed=frozenset(name for name, open in pools.items() if not open or name in view.frozen),
+        closed=frozenset(name for name in groups if not open[name] or name in view.frozen),
         budget=None if cap is None else cap - spend(view),
     )
     return problem, holders

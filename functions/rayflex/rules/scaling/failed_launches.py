@@ -6,9 +6,9 @@ from rayflex.model.cluster import pool_key
 from rayflex.model.ledger import Stage
 from rayflex.model.machines import NO_ROOM
 from rayflex.model.status import Cause, Fault, Finding, Severity, Unknown
-from rayflex.rules.scaling.demand import Sizing
+from rayflex.rules.scaling.demand import size
 from rayflex.rules.scaling.unmet_demand import PATIENCE
-from rayflex.rules.view import View
+from rayflex.rules.view import Effects, View
 
 LAUNCH_REMEDIES: dict[str, str] = {
     Cause.STOCKOUT: "Wait, or add a pool in another zone, or a group of another machine type.",
@@ -18,20 +18,22 @@ LAUNCH_REMEDIES: dict[str, str] = {
 }
 
 
-def failing_groups(view: View, sizing: Sizing) -> Iterator[Finding]:
+def failing_groups(view: View) -> Effects:
     """Groups that are backing off, or trying again, while more of their machines are wanted."""
+    if (sizing := size(view)) is None:
+        return
     wanted = {*sizing.launch, *sizing.replace, *view.in_flight}
     wanted.update(name for unmet in sizing.unmet for name in unmet.groups)
-    wanted.update(worker.machine.group for worker in view.at(Stage.JOINING))
-    ready = [worker.machine.group for worker in view.at(Stage.READY)]
-    wanted.update(g.name for g in view.cluster.groups if ready.count(g.name) < g.min)
+    wanted.update(view.count(Stage.JOINING))
+    ready = view.count(Stage.READY)
+    wanted.update(g.name for g in view.cluster.groups if ready[g.name] < g.min)
     struck = {key: b for key, b in view.ledger.backoffs.items() if b.until > b.failed_at}
     for group in view.cluster.groups:
-        keys = [pool_key(group.name, pool) for pool in group.pools] or [group.name]
+        keys = [offering.key for offering in group.offerings]
         if group.name not in wanted or not struck.keys() >= set(keys):
             continue
         fault = max((struck[key] for key in keys), key=lambda backoff: backoff.failed_at).fault
-        if not (view.cluster.operator and fault.cause in NO_ROOM):  # its pods have their finding
+        if not (view.traits.keeps_count and fault.cause in NO_ROOM):  # its pods have their finding
             remedy = LAUNCH_REMEDIES.get(fault.cause, "Correct that in the group's definition.")
             message = f"Group {group.name} cannot grow: {fault.message}"
             yield Finding(fault.cause, Severity.ERROR, group.name, message, remedy)

@@ -1,23 +1,23 @@
-"""Where each group's next machines come from, and what the cluster spends."""
+"""Where each group's next machines come from."""
 
 import math
-from collections.abc import Iterator
 
-from rayflex.model.cluster import Group, Mode, Pool, pool_key
-from rayflex.model.status import Cause, Finding, Severity
+from rayflex.model.cluster import Group, Mode, Offering, Pool
+from rayflex.model.ledger import Backoff
+from rayflex.model.status import Cause, Fault, Finding, Severity
 from rayflex.rules import wording
 from rayflex.rules.scaling.spend_cap import spend
 from rayflex.rules.state.backoff import RUN
-from rayflex.rules.view import View
+from rayflex.rules.view import Effects, View
 
 
-def _backs_off(view: View, group: Group, pool: Pool | None) -> bool:
-    backoff = view.ledger.backoffs.get(pool_key(group.name, pool))
-    return backoff is not None and view.now < backoff.until
+def _backoff(view: View, offering: Offering) -> Backoff | None:
+    backoff = view.ledger.backoffs.get(offering.key)
+    return backoff if backoff and view.now < backoff.until else None
 
 
-def _is_shaky(view: View, group: Group, pool: Pool | None) -> bool:
-    return len(view.ledger.preemptions.get(pool_key(group.name, pool), ())) >= RUN
+def _is_shaky(view: View, offering: Offering) -> bool:
+    return len(view.ledger.preemptions.get(offering.key, ())) >= RUN
 
 
 def _is_unread(view: View, pool: Pool | None) -> bool:
@@ -26,70 +26,42 @@ def _is_unread(view: View, pool: Pool | None) -> bool:
     return pool is not None and any(note.subject == pool.zone for note in notes)
 
 
-def _failures(view: View, group: Group) -> dict[Pool | None, float]:
+def _failures(view: View, group: Group) -> dict[str, float]:
     """While a group goes from pool to pool in vain, when each of them failed.
 
     A failure may take longer than a back-off, and two pools must not take turns for ever.
     """
-    struck = {
-        pool: backoff
-        for pool in group.pools
-        if (backoff := view.ledger.backoffs.get(pool_key(group.name, pool)))
-        and backoff.until > backoff.failed_at
-    }
+    keys = {offering.key for offering in group.offerings}
+    struck = {k: b for k, b in view.ledger.backoffs.items() if k in keys and b.until > b.failed_at}
     if not struck or view.now >= max(struck.values(), key=lambda b: b.failed_at).until:
         return {}
     starts = (w.machine.started for w in view.workers if w.machine.group == group.name)
     newest = max(starts, default=0)
-    return {pool: b.failed_at for pool, b in struck.items() if b.failed_at >= newest}
+    return {key: b.failed_at for key, b in struck.items() if b.failed_at >= newest}
 
 
-def open_pools(view: View, group: Group) -> list[Pool | None]:
+def open_offerings(view: View, group: Group) -> list[Offering]:
     """The next to try comes first. One that keeps losing machines is still better than none."""
-    pools: list[Pool | None] = [*group.pools] or [None]
-    if view.policy.spend_cap is not None and view.mode is Mode.MANAGE:
-        pools = [pool for pool in pools if group.cost_in(pool) is not None]
-    usable = (
-        pool for pool in pools if not (_backs_off(view, group, pool) or _is_unread(view, pool))
+    cap, failed = view.policy.spend_cap, _failures(view, group)
+    is_capped = cap is not None and view.mode is Mode.MANAGE
+    priced = [each for each in group.offerings if each.price is not None or not is_capped]
+    room = math.inf if cap is None or len(priced) < 2 else cap - spend(view) + 1e-9
+    return sorted(
+        (each for each in priced if not (_backoff(view, each) or _is_unread(view, each.pool))),
+        key=lambda o: ((o.price or 0) > room, failed.get(o.key, 0), _is_shaky(view, o)),
     )
-    cap = view.policy.spend_cap
-    room = math.inf if cap is None or len(pools) < 2 else cap - spend(view) + 1e-9
-    failed = _failures(view, group)
-
-    def rank(pool: Pool | None) -> tuple[bool, float, bool]:
-        return (group.cost_in(pool) or 0) > room, failed.get(pool, 0), _is_shaky(view, group, pool)
-
-    return sorted(usable, key=rank)
 
 
-def pool_findings(view: View) -> Iterator[Finding]:
-    if view.mode is not Mode.MANAGE:
-        return
-    if (cap := view.policy.spend_cap) is not None and cap + 1e-9 < (
-        spent := spend(view)
-    ) < math.inf:
-        message = f"The workers cost {spent:.6g} an hour, above the spend cap of {cap:g}."
-        remedy = "The cap removes nothing. Lower the minimums, or let running work end."
-        yield Finding(Cause.SPEND_CAP_REACHED, Severity.WARNING, view.cluster.name, message, remedy)
-    for group in view.cluster.groups:
-        costs = [group.cost_in(pool) for pool in group.pools] or [group.cost]
-        if view.policy.spend_cap is not None and None in costs and group.max:
-            message = f"Group {group.name} lacks a price, so under the spend cap it cannot grow"
-            message += "; nor can any other while it has machines."
-            remedy = (
-                "Give it one, with `rayflex enroll --price` or the annotation rayflex.dev/prices."
-            )
-            yield Finding(Cause.MISCONFIGURED, Severity.ERROR, group.name, message, remedy)
-        chosen = next(iter(open_pools(view, group)), None)
-        passed_over = group.pools[: group.pools.index(chosen)] if chosen else ()
-        for pool in (
-            p for p in passed_over if _backs_off(view, group, p) or _is_shaky(view, group, p)
-        ):
-            key = pool_key(group.name, pool)
-            backoff = view.ledger.backoffs.get(key)
-            cause: str
-            cause, why = Cause.PREEMPTED, f"it lost {wording.counted(RUN, 'machine')} or more"
-            if backoff and _backs_off(view, group, pool):
-                cause, why = backoff.fault.cause, backoff.fault.message
-            message = f"Pool {key} is backing off, so the next is used: {why}"
-            yield Finding(cause, Severity.INFO, key, message, "None: it will be tried again.")
+def skipped_pools(view: View) -> Effects:
+    for group in view.cluster.groups if view.mode is Mode.MANAGE else ():
+        chosen = open_offerings(view, group)[:1]
+        for offering in group.offerings[: group.offerings.index(chosen[0])] if chosen else ():
+            fault = Fault(Cause.PREEMPTED, f"it lost {wording.counted(RUN, 'machine')} or more")
+            if backoff := _backoff(view, offering):
+                fault = backoff.fault
+            if backoff or _is_shaky(view, offering):
+                message = (
+                    f"Pool {offering.key} is backing off, so the next is used: {fault.message}"
+                )
+                remedy = "None: it will be tried again."
+                yield Finding(fault.cause, Severity.INFO, offering.key, message, remedy)

@@ -1,9 +1,9 @@
 """Removing workers that are not needed. A working node goes only if Ray accepts its drain."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 
-from rayflex.model.actions import Drain, Remove, Tidy
+from rayflex.model.actions import Tidy
 from rayflex.model.cluster import Mode
 from rayflex.model.gcs import Gang
 from rayflex.model.ledger import Stage
@@ -11,42 +11,22 @@ from rayflex.model.machines import Machine, Phase
 from rayflex.model.status import Cause
 from rayflex.model.times import next_slot
 from rayflex.rules import wording
-from rayflex.rules.scaling.demand import Sizing
+from rayflex.rules.scaling.demand import Sizing, size
 from rayflex.rules.scaling.planner.problem import Why
-from rayflex.rules.state.lifecycle import Member
+from rayflex.rules.state.units import Unit
 from rayflex.rules.view import POLL, Effects, View, Wake
 
 PENDING_GRACE = 30.0  # so that demand that flickers does not make and delete pods in turn
 TOO_MANY = "there are more workers than allowed"
 
 
-def _retire(unit: list[Member], cause: str, why: str) -> Remove:
-    worker, fellows = unit[0], tuple(each.machine for each in unit) if unit[1:] else ()
-    return Remove(worker.machine, cause, why, tuple(n.id for n in worker.live_nodes), fellows)
-
-
-def _candidates(view: View) -> Iterator[list[Member]]:
-    """What can go as one, the least useful first: a machine, or all the hosts of a replica."""
+def _candidates(view: View) -> Iterator[Unit]:
+    """The least useful first."""
     joining = sorted(view.at(Stage.JOINING), key=lambda worker: -worker.machine.started)
     ready = sorted(
         view.at(Stage.READY), key=lambda w: (view.pool_rank(w), w.idle_for or 0), reverse=True
     )
-    busy = {worker.machine.group for worker in ready if worker.idle_for is None}
-    seen: set[str] = set()
-    loose: dict[tuple[str, Stage], list[Member]] = defaultdict(list)
-    for worker in (*joining, *ready):
-        unit, group = view.replica_of(worker.machine), view.groups.get(worker.machine.group)
-        # Without a replica label any hosts make a replica; but a TPU's are wired to each other.
-        if not unit and group and group.hosts > 1:
-            if group.resources.get("TPU") and group.name in busy:
-                continue
-            (unit := loose[group.name, worker.stage]).append(worker)
-            if len(unit) == group.hosts:
-                del loose[group.name, worker.stage]
-        unit = unit or [worker]
-        if len(unit) == (group.hosts if group else len(unit)) and worker.machine.id not in seen:
-            seen.update(member.machine.id for member in unit)
-            yield unit
+    return view.units.whole([*joining, *ready])
 
 
 class _Thinning:
@@ -54,8 +34,8 @@ class _Thinning:
 
     def __init__(self, view: View, sizing: Sizing) -> None:
         self._view, self._needed, self._unwanted = view, sizing.needed, Counter(sizing.unwanted)
-        self._staying = Counter(w.machine.group for w in view.at(Stage.JOINING, Stage.READY))
-        self._ready = Counter(worker.machine.group for worker in view.at(Stage.READY))
+        self._staying = view.count(Stage.JOINING, Stage.READY)
+        self._ready = view.count(Stage.READY)
         self._withdrawn: set[str] = set()
         self._going: set[str] = set()
         # A spare machine in a group that is losing one is that one's replacement.
@@ -65,42 +45,36 @@ class _Thinning:
         self._short = {name for u in blocked if isinstance(u.work, Gang) for name in u.groups}
         self._queued = {name for u in blocked if not isinstance(u.work, Gang) for name in u.groups}
 
-    def judge(self, unit: list[Member]) -> Effects:
+    def judge(self, unit: Unit) -> Effects:
         is_unjoined = all(
-            w.stage is Stage.JOINING and not self._view.may_be_working(w) for w in unit
+            w.stage is Stage.JOINING and not self._view.may_be_working(w) for w in unit.hosts
         )
-        if self._is_over(unit[0].machine.group) and (is_unjoined or _idle_for(unit) is not None):
+        if self._is_over(unit.group) and (is_unjoined or unit.idle_for is not None):
             self._goes(unit)
-            yield _retire(unit, Cause.LIMIT_REACHED, TOO_MANY)
+            yield unit.removal(Cause.LIMIT_REACHED, TOO_MANY)
         else:
             yield from self._pending(unit) if is_unjoined else self._idle(unit)
 
-    def surplus(self, unit: list[Member]) -> Effects:
+    def surplus(self, unit: Unit) -> Effects:
         """Under steady work a worker is never idle. With no deadline, it finishes what it has."""
-        if unit[0].machine.id not in self._going and self._is_over(unit[0].machine.group):
+        if unit.first.id not in self._going and self._is_over(unit.group):
             self._goes(unit)
-            for worker in unit:
-                yield from (
-                    Drain(worker.machine, node.id, 0, TOO_MANY) for node in worker.live_nodes
-                )
+            yield from unit.drains(TOO_MANY)
 
     def _least(self, name: str) -> int:
         return self._view.groups[name].min if name in self._view.groups else 0
 
     def _is_over(self, name: str) -> bool:
-        group, limit, staying = (
-            self._view.groups.get(name),
-            self._view.cluster.max_workers,
-            self._staying,
-        )
+        group, staying = self._view.groups.get(name), self._staying
+        limit = self._view.cluster.max_workers
         if group and staying[name] > group.max:
             return True
         return limit is not None and staying.total() > limit and staying[name] > self._least(name)
 
-    def _goes(self, unit: list[Member]) -> None:
-        self._going.add(unit[0].machine.id)
-        self._staying[unit[0].machine.group] -= len(unit)
-        self._ready[unit[0].machine.group] -= sum(worker.stage is Stage.READY for worker in unit)
+    def _goes(self, unit: Unit) -> None:
+        self._going.add(unit.first.id)
+        self._staying[unit.group] -= len(unit.hosts)
+        self._ready[unit.group] -= sum(worker.stage is Stage.READY for worker in unit.hosts)
 
     def _timeout(self, machine: Machine) -> float:
         is_new = self._view.now < machine.started + self._view.policy.join_timeout
@@ -108,30 +82,34 @@ class _Thinning:
             0 if machine.group in self._short and is_new else self._view.idle_timeout(machine.group)
         )
 
-    def _pending(self, unit: list[Member]) -> Effects:
+    def _pending(self, unit: Unit) -> Effects:
         """A VM that is booting is paid for already, but a pending pod may yet buy a node."""
-        view, machine, name = self._view, unit[0].machine, unit[0].machine.group
-        if not view.cluster.operator or any(w.machine.phase is not Phase.STARTING for w in unit):
+        view, machine, name = self._view, unit.first, unit.group
+        if not view.traits.keeps_count or any(
+            w.machine.phase is not Phase.STARTING for w in unit.hosts
+        ):
             return
-        is_refused = any(worker.machine.is_refused(view.now) for worker in unit)
-        is_spare = name not in self._queued if is_refused else self._unwanted[name] >= len(unit)
+        is_refused = any(worker.machine.is_refused(view.now) for worker in unit.hosts)
+        is_spare = (
+            name not in self._queued if is_refused else self._unwanted[name] >= len(unit.hosts)
+        )
         if (
             not is_spare
             or name in self._growing
-            or self._staying[name] - len(unit) < self._least(name)
+            or self._staying[name] - len(unit.hosts) < self._least(name)
         ):
             return
         if view.now < (due := machine.started + min(self._timeout(machine), PENDING_GRACE)):
             yield Wake(due)
             return
         # Pods with no node go at once, and an older operator may then count one twice.
-        if not view.cluster.operator.awaits_deletions and name in self._withdrawn:
+        if not view.cluster.resource.awaits_deletions and name in self._withdrawn:
             return
         self._goes(unit)
         self._withdrawn.add(name)
-        self._unwanted[name] -= 0 if is_refused else len(unit)
+        self._unwanted[name] -= 0 if is_refused else len(unit.hosts)
         why = "it cannot be scheduled" if is_refused else "no waiting work needs it"
-        yield _retire(unit, Cause.IDLE, why)
+        yield unit.removal(Cause.IDLE, why)
 
     def unmade(self) -> Effects:
         """A count that the operator cannot fill, and that no work waits for, is lowered."""
@@ -145,31 +123,26 @@ class _Thinning:
             due = (view.ledger.unmade_since or view.now) + 2 * PENDING_GRACE
             yield Wake(due) if view.now < due else Tidy(unmade=dict(+spare))
 
-    def _idle(self, unit: list[Member]) -> Effects:
-        now, name, timeout = self._view.now, unit[0].machine.group, self._timeout(unit[0].machine)
-        if self._ready[name] - len(unit) < self._least(name):
+    def _idle(self, unit: Unit) -> Effects:
+        now, name, timeout = self._view.now, unit.group, self._timeout(unit.first)
+        if self._ready[name] - len(unit.hosts) < self._least(name):
             return
-        if (idle_for := _idle_for(unit)) is None:
+        if (idle_for := unit.idle_for) is None:
             yield Wake(next_slot(now + timeout / 2, max(POLL, timeout / 2)))
-        elif name not in self._growing and self._needed.isdisjoint(w.machine.id for w in unit):
+        elif name not in self._growing and self._needed.isdisjoint(unit.ids):
             self._goes(unit)  # even if only later, so that no better one goes in its place
             if idle_for < timeout:
                 yield Wake(now + timeout - idle_for)
             elif idle_for < self._view.idle_timeout(name):
                 why = "it is idle, and a waiting gang cannot get all of its machines"
-                yield _retire(unit, Cause.IDLE, why)
+                yield unit.removal(Cause.IDLE, why)
             else:
-                yield _retire(unit, Cause.IDLE, f"it was idle for {wording.span(idle_for)}")
+                yield unit.removal(Cause.IDLE, f"it was idle for {wording.span(idle_for)}")
 
 
-def _idle_for(unit: list[Member]) -> float | None:
-    idle = [worker.idle_for for worker in unit if worker.idle_for is not None]
-    return min(idle) if len(idle) == len(unit) else None
-
-
-def unneeded_workers(view: View, sizing: Sizing | None) -> Effects:
+def unneeded_workers(view: View) -> Effects:
     """Whatever is over a limit, waits for work that has gone, or has been idle for too long."""
-    if sizing:
+    if sizing := size(view):
         thinning = _Thinning(view, sizing)
         for unit in (units := list(_candidates(view))):
             yield from thinning.judge(unit)

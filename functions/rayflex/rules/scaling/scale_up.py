@@ -1,7 +1,6 @@
 """Launching what the planner asks for, once."""
 
 import uuid
-from collections import Counter
 
 from rayflex.model.actions import Launch
 from rayflex.model.cluster import Group
@@ -9,8 +8,8 @@ from rayflex.model.ledger import Intent, Stage
 from rayflex.model.machines import Machine
 from rayflex.model.times import next_slot
 from rayflex.rules import wording
-from rayflex.rules.scaling.demand import Sizing
-from rayflex.rules.scaling.pools import open_pools
+from rayflex.rules.scaling.demand import Sizing, size
+from rayflex.rules.scaling.pools import open_offerings
 from rayflex.rules.state.fingerprints import digest
 from rayflex.rules.view import POLL, Effects, View, Wake
 
@@ -19,12 +18,13 @@ SEND_WINDOW = 120.0
 LARGEST_LAUNCH = 1000
 
 
-def launches(view: View, sizing: Sizing | None) -> Effects:
+def launches(view: View) -> Effects:
     """Nothing is launched unless the head runs and GCS answers."""
     if view.ledger.intents:
         yield Wake(next_slot(view.now, POLL))
     for backoff in view.ledger.backoffs.values():
         yield Wake(backoff.until)
+    sizing = size(view)
     if not (sizing and view.gcs and view.inventory and view.head and view.head.holds_slot):
         return
     if view.head.notice:
@@ -40,8 +40,8 @@ def launches(view: View, sizing: Sizing | None) -> Effects:
             why = "an earlier request for it did not arrive"
             yield Launch(sent.group, len(sent.names), why, sent, head_ip, version)
     for group, wanted in sizing.launch.items():
-        count = wanted if view.cluster.operator else min(wanted, LARGEST_LAUNCH)
-        intent = None if view.cluster.operator else _intent(view, group, count, sizing)
+        count = wanted if view.traits.keeps_count else min(wanted, LARGEST_LAUNCH)
+        intent = None if view.traits.keeps_count else _intent(view, group, count, sizing)
         replaced = [worker.machine for worker in sizing.replace.get(group, [])[:count]]
         why = _need(view, view.groups[group], count, replaced, sizing)
         yield Launch(group, count, why, intent, head_ip, version, tuple(m.id for m in replaced))
@@ -49,14 +49,13 @@ def launches(view: View, sizing: Sizing | None) -> Effects:
 
 def _still_fits(view: View, name: str) -> bool:
     """With all that is on order. A maximum may have been lowered since."""
-    held = view.in_flight + Counter(w.machine.group for w in view.workers if w.holds_slot)
+    held = view.in_flight + view.held
     group, most = view.groups.get(name), view.cluster.max_workers
     return group is not None and held[name] <= group.max and (most is None or held.total() <= most)
 
 
 def _need(view: View, group: Group, count: int, replaced: list[Machine], sizing: Sizing) -> str:
-    staying = view.at(Stage.JOINING, Stage.READY, Stage.UNSURE)
-    usable = view.in_flight[group.name] + sum(w.machine.group == group.name for w in staying)
+    usable = (view.in_flight + view.count(Stage.JOINING, Stage.READY, Stage.UNSURE))[group.name]
     reasons = [f"it replaces {wording.some(m.name for m in replaced)}"] if replaced else []
     if usable + len(replaced) < group.min:
         reasons.append(f"the group's minimum is {group.min}")
@@ -70,9 +69,11 @@ def _intent(view: View, group: str, count: int, sizing: Sizing) -> Intent:
     seed = digest([view.cluster.key, group, view.now, view.ledger.intents])
     first, stride = int(seed[:8], 16), int(seed[8:16], 16) | 1  # odd, so that none repeats
     names = tuple(
-        f"ray-{view.cluster.name}-worker-{(first + n * stride) % 2**32:08x}-compute"
+        view.traits.machine_name.format(
+            cluster=view.cluster.name, number=(first + n * stride) % 2**32
+        )
         for n in range(count)
     )
     id, least = str(uuid.UUID(seed, version=4)), min(count, sizing.together.get(group, 1))
-    pool = open_pools(view, view.groups[group])[0]
+    pool = open_offerings(view, view.groups[group])[0].pool
     return Intent(id, group, names, view.now, view.now + SEND_WINDOW, pool=pool, least=least)

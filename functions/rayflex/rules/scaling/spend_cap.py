@@ -3,10 +3,12 @@
 import math
 from collections import Counter
 
-from rayflex.model.cluster import Pool
-from rayflex.rules.view import View
+from rayflex.model.cluster import Mode, Pool
+from rayflex.model.status import Cause, Finding, Severity
+from rayflex.rules.view import Effects, View, once
 
 
+@once
 def spend(view: View) -> float:
     """An hour of the workers that run or are on order. Infinite, if one has no price."""
     running = [
@@ -22,4 +24,18 @@ def spend(view: View) -> float:
         ordered[intent.group] -= count
     counts.update({(name, None): count for name, count in ordered.items()})
     known = ((view.groups[g], pool, n) for (g, pool), n in counts.items() if g in view.groups)
-    return total + sum((group.cost_in(pool) or 0) * count for group, pool, count in known)
+    return total + sum((group.offering(pool).price or 0) * count for group, pool, count in known)
+
+
+def spend_cap_faults(view: View) -> Effects:
+    if view.mode is not Mode.MANAGE or (cap := view.policy.spend_cap) is None:
+        return
+    if cap + 1e-9 < spend(view) < math.inf:
+        message = f"The workers cost {spend(view):.6g} an hour, above the spend cap of {cap:g}."
+        remedy = "The cap removes nothing. Lower the minimums, or let running work end."
+        yield Finding(Cause.SPEND_CAP_REACHED, Severity.WARNING, view.cluster.name, message, remedy)
+    for group in dict.fromkeys(offering.group for offering in view.cluster.unpriced):
+        message = f"Group {group} lacks a price, so under the spend cap it cannot grow"
+        message += "; nor can any other while it has machines."
+        remedy = "Give it one, with `rayflex enroll --price` or the annotation rayflex.dev/prices."
+        yield Finding(Cause.MISCONFIGURED, Severity.ERROR, group, message, remedy)

@@ -1,13 +1,12 @@
 """Ray's own autoscaler leaves undone what it should do; or there is none."""
 
-from collections.abc import Iterator, Sequence
-
-from rayflex.model.actions import Action, Remove
+from rayflex.model.actions import Remove
 from rayflex.model.cluster import Mode
 from rayflex.model.status import Cause, Finding, Severity
 from rayflex.rules import wording
-from rayflex.rules.scaling.demand import Sizing
-from rayflex.rules.view import View
+from rayflex.rules.scaling.demand import Sizing, size
+from rayflex.rules.scaling.scale_down import unneeded_workers
+from rayflex.rules.view import Effects, View
 
 
 def stalled_since(view: View, sizing: Sizing | None) -> float | None:
@@ -17,14 +16,20 @@ def stalled_since(view: View, sizing: Sizing | None) -> float | None:
     return view.ledger.stalled_since or (view.now if sizing else None)
 
 
-def stalled_autoscaler(view: View, sizing: Sizing, proposed: Sequence[Action]) -> Iterator[Finding]:
+def stalled_autoscaler(view: View) -> Effects:
     """What Rayflex would have done, up or down, has long been left undone."""
-    if view.mode is Mode.MANAGE or not (view.cluster.scales_itself or view.is_abandoned):
+    sizing = size(view)
+    if (
+        not sizing
+        or view.mode is Mode.MANAGE
+        or not (view.cluster.scales_itself or view.is_abandoned)
+    ):
         return
     if view.now < view.rejoined_by and Cause.AUTOSCALER_STALLED not in view.ledger.alerts:
         return
     since, patience = view.ledger.stalled_since, view.policy.stall_timeout
-    spare = {a.machine.id for a in proposed if isinstance(a, Remove) and a.cause == Cause.IDLE}
+    removals = (each for each in unneeded_workers(view) if isinstance(each, Remove))
+    spare = {each.machine.id for each in removals if each.cause == Cause.IDLE}
     overdue = {
         worker.machine.name: view.now - late
         for worker in view.workers
@@ -41,9 +46,7 @@ def stalled_autoscaler(view: View, sizing: Sizing, proposed: Sequence[Action]) -
         since = min(overdue.values())
     else:
         return
-    remedy = "Read /tmp/ray/session_latest/logs/monitor.log on the head."
-    if view.cluster.operator:
-        remedy = "Read the autoscaler's log: the head pod's `autoscaler` container."
+    remedy = view.traits.remedies["autoscaler"]
     if view.is_abandoned:
         remedy = "Its head runs no autoscaler. Use manage; or, for a fixed size, make each minimum "
         remedy += (

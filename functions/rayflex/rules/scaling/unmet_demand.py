@@ -9,11 +9,11 @@ from rayflex.model.ledger import Stage
 from rayflex.model.plan import Waiting
 from rayflex.model.status import Cause, ConditionType, Finding, Severity, Status
 from rayflex.rules import wording
-from rayflex.rules.scaling.demand import Sizing
+from rayflex.rules.scaling.demand import Sizing, size
 from rayflex.rules.scaling.planner.problem import Unmet, Why
-from rayflex.rules.scaling.pools import open_pools
+from rayflex.rules.scaling.pools import open_offerings
 from rayflex.rules.scaling.spend_cap import spend
-from rayflex.rules.view import View
+from rayflex.rules.view import Effects, View, Wake
 
 PATIENCE = 30.0
 MOST_LISTED = 100
@@ -50,21 +50,20 @@ def _capped(view: View, subject: str, message: str) -> Finding:
 def _minimums_over_the_cap(view: View, sizing: Sizing) -> Iterator[Finding]:
     if view.policy.spend_cap is None or view.mode is not Mode.MANAGE:
         return
-    held = Counter(worker.machine.group for worker in view.workers if worker.holds_slot)
-    held += view.in_flight + Counter(sizing.launch)
-    launched = (view.groups[name].cost_in(None) for name in Counter(sizing.launch).elements())
+    held = view.held + view.in_flight + Counter(sizing.launch)
+    launched = (view.groups[name].offering().price for name in Counter(sizing.launch).elements())
     room = view.policy.spend_cap - spend(view) - sum(filter(None, launched))
     short = [
         group.name
         for group in view.cluster.groups
         if held[group.name] < group.min
-        and any((group.cost_in(pool) or 0) > room for pool in open_pools(view, group)[:1])
+        and any((each.price or 0) > room for each in open_offerings(view, group)[:1])
     ]
     if names := wording.some(short):
         yield _capped(view, names, f"The spend cap leaves no room for the minimum of {names}")
 
 
-def placed_by(view: View, unmet: Unmet) -> float:
+def _placed_by(view: View, unmet: Unmet) -> float:
     """Ray takes moments to settle a gang and other work on machines that have just joined."""
     was_met = any(
         (c.type, c.status) == (ConditionType.DEMAND_MET, Status.TRUE)
@@ -76,9 +75,12 @@ def placed_by(view: View, unmet: Unmet) -> float:
     return max((since + PATIENCE for since in joined), default=0)
 
 
-def unmet_work(view: View, sizing: Sizing) -> Iterator[Finding]:
+def unmet_work(view: View) -> Effects:
+    if (sizing := size(view)) is None:
+        return
+    yield from (Wake(_placed_by(view, each)) for each in sizing.unmet)
     alike: dict[tuple[Why, tuple[str, ...]], list[Unmet]] = defaultdict(list)
-    for unmet in (each for each in sizing.unmet if view.now >= placed_by(view, each)):
+    for unmet in (each for each in sizing.unmet if view.now >= _placed_by(view, each)):
         alike[unmet.why, unmet.groups].append(unmet)
     yield from _unscaled(view, sizing)
     yield from _minimums_over_the_cap(view, sizing)

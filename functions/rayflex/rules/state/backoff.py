@@ -47,7 +47,7 @@ def struck(
 
 def _origin(cluster: Cluster, machine: Machine) -> tuple[str, Pool | None]:
     pools = (
-        g.pool_of(machine.zone, spot=machine.spot)
+        g.offering_in(machine.zone, spot=machine.spot).pool
         for g in cluster.groups
         if g.name == machine.group
     )

@@ -133,13 +133,10 @@ def members(
             stage = _stage_in_ray(nodes, bool(previous and previous.node), notice is not None)
         record = _record(machine, stage, nodes, previous, snapshot.time)
         if group := groups.get(machine.group):
-            pool = group.pool_of(machine.zone, spot=machine.spot)
-            if (
-                record.cost != (cost := group.cost_in(pool))
-                and (pool or not group.pools or record.cost is None)
-                and cost is not None
-            ):
-                record = replace(record, cost=cost)
+            offering = group.offering_in(machine.zone, spot=machine.spot)
+            is_offered = offering.pool or not group.pools
+            if offering.price not in (None, record.cost) and (is_offered or record.cost is None):
+                record = replace(record, cost=offering.price)
         found.append(Member(machine, record, previous, tuple(nodes), notice))
     return found, strangers
 

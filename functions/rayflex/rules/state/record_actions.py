@@ -22,6 +22,7 @@ from rayflex.model.machines import Inventory, Phase
 from rayflex.model.plan import Snapshot
 from rayflex.model.status import Condition
 from rayflex.rules.state.backoff import Strike, struck
+from rayflex.rules.traits import traits_of
 
 REMOVAL_RETRY = 60.0
 
@@ -125,7 +126,9 @@ def settle(ledger: Ledger, snapshot: Snapshot, done: Iterable[tuple[Action, Outc
         refusals=refusals,
         owner_short=owner_short,
         has_reported=has_reported,
-        asked=_asked(ledger, snapshot.cluster, done) if snapshot.cluster.operator else {},
+        asked=_asked(ledger, snapshot.cluster, done)
+        if traits_of(snapshot.cluster).keeps_count
+        else {},
     )
 
 

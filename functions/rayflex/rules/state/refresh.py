@@ -19,6 +19,7 @@ from rayflex.rules.state.head_restarts import with_new_heads
 from rayflex.rules.state.learned_resources import learnt
 from rayflex.rules.state.lifecycle import Member, members
 from rayflex.rules.state.replica_resets import with_reverts
+from rayflex.rules.traits import traits_of
 
 LONGEST_NOTICE = 180.0  # Compute gives up to 120 s of warning and 30 s of shutdown
 DAMAGE_TOLD = 900.0
@@ -31,7 +32,7 @@ def remember(
 ) -> tuple[Ledger, list[Member], list[Node]]:
     """The updated ledger, the cluster's members, and the live nodes that belong to none."""
     now, cluster = snapshot.time, snapshot.cluster
-    if cluster.operator and ledger.revision not in ("", cluster.revision):
+    if cluster.resource.uid and ledger.revision not in ("", cluster.revision):
         ledger = _as_told(ledger)
     if ledger.damage:
         is_over = ledger.rebuilt is not None and now >= ledger.rebuilt + DAMAGE_TOLD
@@ -140,8 +141,7 @@ def _with_checkup(ledger: Ledger, snapshot: Snapshot) -> Ledger:
 
 def _headless_since(ledger: Ledger, found: list[Member], snapshot: Snapshot) -> float | None:
     """For an operator, which makes a missing head again within moments."""
-    operator = snapshot.cluster.operator
-    if operator is None or operator.suspended:
+    if not traits_of(snapshot.cluster).replaces_machines or snapshot.cluster.resource.suspended:
         return None
     if any(member.machine.role is Role.HEAD and member.holds_slot for member in found):
         return None
@@ -151,10 +151,8 @@ def _headless_since(ledger: Ledger, found: list[Member], snapshot: Snapshot) -> 
 
 def _onset(ledger: Ledger, snapshot: Snapshot) -> float:
     """Of a lack that is new to us. At a first look, it may date from the operator's last news."""
-    operator = snapshot.cluster.operator
-    news = max(operator.created or 0, operator.changed or 0) if operator else 0
-    if operator and operator.resuming:
-        news = operator.changed or 0
+    said = snapshot.cluster.resource
+    news = max(0 if said.resuming else said.created or 0, said.changed or 0)
     return news if news and not ledger.conditions else snapshot.time
 
 
@@ -167,9 +165,8 @@ def _matters(member: Member, has_head: bool, snapshot: Snapshot) -> bool:
     if member.stage is not Stage.GONE:
         return True
     if member.machine.role is Role.HEAD:
-        return (
-            not has_head and not snapshot.cluster.operator
-        )  # the proof that its workers are orphans
+        # It is the proof that its workers are orphans.
+        return not has_head and not traits_of(snapshot.cluster).replaces_machines
     if isinstance(snapshot.gcs, Unknown):
         return snapshot.time < member.record.since + GONE_KEPT
     return bool(member.live_nodes)

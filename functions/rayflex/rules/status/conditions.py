@@ -10,33 +10,19 @@ from rayflex.model.machines import Phase
 from rayflex.model.redis import Storage
 from rayflex.model.status import Cause, Condition, ConditionType, Finding, Severity, Status
 from rayflex.rules import wording
-from rayflex.rules.diagnosis.head import head_is_ready
 from rayflex.rules.diagnosis.missing_workers import unseen_groups
 from rayflex.rules.diagnosis.redis import REACHES, last_seen, unchecked
 from rayflex.rules.scaling.demand import Sizing
 from rayflex.rules.serve_routing import serving
 from rayflex.rules.state.lifecycle import Member
-from rayflex.rules.view import View
+from rayflex.rules.state.units import by_group
+from rayflex.rules.view import Found, Topic, View
 
 
 class Verdict(NamedTuple):
     status: Status
     reason: str
     message: str
-
-
-class Diagnosis(NamedTuple):
-    """A round's findings, by what they are about."""
-
-    storage: Sequence[Finding]
-    head: Finding | None
-    gcs: Finding | None
-    scaling: Sequence[Finding]
-    blocked: Sequence[Finding]  # why machines that were asked for do not come
-    workers: Sequence[Finding]
-    unmet: Sequence[Finding]
-    route: Sequence[Finding]
-    refused: Finding | None  # why it is not in `manage`, although that was asked for
 
 
 def _because(finding: Finding, status: Status = Status.FALSE) -> Verdict:
@@ -54,7 +40,7 @@ def _head(view: View, fault: Finding | None) -> Verdict:
     if view.head is None:
         return Verdict(Status.FALSE, "Starting", "The cluster is being resumed.")
     name = view.head.machine.name
-    if head_is_ready(view):
+    if view.head_is_ready:
         return Verdict(Status.TRUE, "Ready", f"The head {name} is ready.")
     return Verdict(Status.FALSE, "Starting", f"The head {name} is being set up.")
 
@@ -76,13 +62,13 @@ def _gcs(view: View, head: Verdict, fault: Finding | None) -> Verdict:
 def _wanted(view: View) -> Counter[str]:
     if view.cluster.wants_none:
         return Counter()
-    if view.cluster.operator:
+    if view.traits.keeps_count:
         return Counter({group.name: group.wanted for group in view.cluster.groups})
     held = view.at(Stage.JOINING, Stage.READY, Stage.DETACHED, Stage.SUSPENDED, Stage.UNSURE)
     # A machine that is being removed is not wanted.
     held = [w for w in held if w.record.removal is None or w.stage is Stage.READY]
     least = Counter({group.name: group.min for group in view.cluster.groups if group.listed})
-    return (view.in_flight + Counter(worker.machine.group for worker in held)) | least
+    return (view.in_flight + by_group(held)) | least
 
 
 def _none_wanted(view: View) -> str:
@@ -93,7 +79,7 @@ def _none_wanted(view: View) -> str:
 def _workers(view: View, unread: Verdict, faults: Sequence[Finding]) -> Verdict:
     if view.inventory is None:
         return unread
-    probed = view.cluster.operator is not None
+    probed = view.traits.probes_readiness
     listed = {machine.id for machine in view.inventory.machines}
     ready, unsure = [], []
     for worker in view.at(Stage.READY, Stage.UNSURE):
@@ -105,9 +91,7 @@ def _workers(view: View, unread: Verdict, faults: Sequence[Finding]) -> Verdict:
             (ready if worker.live_nodes else unsure).append(worker)
 
     def short(workers: list[Member]) -> int:
-        return (
-            _wanted(view) - Counter(w.machine.group for w in view.in_whole_replicas(workers))
-        ).total()
+        return (_wanted(view) - by_group(view.units.in_whole(workers))).total()
 
     wanted = _wanted(view).total()
     message = f"{wanted - short(ready)} of {wording.counted(wanted, 'wanted worker')} ready."
@@ -159,8 +143,8 @@ def _routable(view: View, faults: Sequence[Finding]) -> Verdict:
 
 def _incarnation(view: View) -> str:
     """What must stay the same for "it has once been ready" to count."""
-    if operator := view.cluster.operator:
-        return "" if operator.suspended else operator.uid
+    if view.traits.replaces_machines:
+        return "" if view.cluster.resource.suspended else view.cluster.resource.uid
     return view.head.machine.id if view.head else ""
 
 
@@ -173,13 +157,14 @@ def was_ready(view: View, readiness: Condition) -> str:
 
 
 def _cluster(view: View, head: Verdict, gcs: Verdict, workers: Verdict) -> Verdict:
-    operator = view.cluster.operator
     has_been_ready = bool(view.ledger.was_ready) and view.ledger.was_ready == _incarnation(view)
-    has_been_ready |= operator is not None and operator.was_ready
-    if view.is_first_look and view.head and not operator:
+    has_been_ready |= view.cluster.resource.was_ready
+    if view.is_first_look and view.head and not view.traits.shows_conditions:
         has_been_ready = view.now > view.head.machine.started + view.policy.join_timeout
     # Where we have no word of GCS, a probed head or a saved one is judged by itself.
-    vouched = gcs.status is Status.UNKNOWN and (operator or view.snapshot.gcs is None)
+    vouched = gcs.status is Status.UNKNOWN and (
+        view.traits.probes_readiness or view.snapshot.gcs is None
+    )
     parts = [head, *([] if vouched else [gcs]), *([] if has_been_ready else [workers])]
     for status in (Status.FALSE, Status.UNKNOWN):
         if worst := next((part for part in parts if part.status is status), None):
@@ -194,18 +179,17 @@ def _unwatched(view: View, sizing: Sizing) -> Verdict | None:
     return Verdict(Status.UNKNOWN, "NotWatched", message) if is_unwatched else None
 
 
-def _autoscaler(view: View, sizing: Sizing | None, found: Diagnosis) -> Verdict | None:
+def _autoscaler(view: View, sizing: Sizing | None, found: Found) -> Verdict | None:
     """None if it cannot be told."""
     if view.is_held_by_pause:
         return Verdict(Status.FALSE, Cause.PAUSED, "Rayflex is paused, so nothing scales.")
-    if found.refused and not view.is_scaled:
-        return Verdict(
-            Status.FALSE, found.refused.cause, f"Nothing scales it. {found.refused.message}"
-        )
+    refused = next((f for f in found[Topic.MODE] if f.severity is Severity.ERROR), None)
+    if refused and not view.is_scaled:
+        return Verdict(Status.FALSE, refused.cause, f"Nothing scales it. {refused.message}")
     if sizing is None:
         return None
-    if found.scaling:
-        return _because(found.scaling[0])
+    if found[Topic.SCALING]:
+        return _because(found[Topic.SCALING][0])
     if not view.is_scaled:
         return Verdict(Status.TRUE, "FixedSize", "Nothing scales this cluster.")
     message = f"{'Rayflex' if view.mode is Mode.MANAGE else 'Ray'} scales this cluster"
@@ -214,13 +198,13 @@ def _autoscaler(view: View, sizing: Sizing | None, found: Diagnosis) -> Verdict 
     )
 
 
-def _demand(view: View, sizing: Sizing | None, found: Diagnosis) -> Verdict | None:
+def _demand(view: View, sizing: Sizing | None, found: Found) -> Verdict | None:
     """None if it cannot be told."""
     if sizing is None or view.gcs is None:
         return None
-    unmet = next(iter(found.unmet), None)
+    unmet = next(iter(found[Topic.DEMAND]), None)
     if (view.gcs.demand or view.gcs.gangs) and (not unmet or unmet.cause == Cause.LAUNCH_FAILED):
-        unmet = next(iter(found.scaling), None) or _alarm(found.blocked) or unmet
+        unmet = next(iter(found[Topic.SCALING]), None) or _alarm(found[Topic.BLOCKED]) or unmet
     if unmet:
         return _because(unmet)
     return _unwatched(view, sizing) or Verdict(
@@ -228,11 +212,17 @@ def _demand(view: View, sizing: Sizing | None, found: Diagnosis) -> Verdict | No
     )
 
 
-def conditions(view: View, sizing: Sizing | None, found: Diagnosis) -> tuple[Condition, ...]:
-    head = _head(view, found.head)
-    gcs = _gcs(view, head, found.gcs)
-    unread = (_because(found.gcs) if found.gcs else gcs)._replace(status=Status.UNKNOWN)
-    causes = [*found.scaling, *found.blocked, *found.workers, *filter(None, [found.head])]
+def conditions(view: View, sizing: Sizing | None, found: Found) -> tuple[Condition, ...]:
+    of_head, of_gcs = (next(iter(found[topic]), None) for topic in (Topic.HEAD, Topic.GCS))
+    head = _head(view, of_head)
+    gcs = _gcs(view, head, of_gcs)
+    unread = (_because(of_gcs) if of_gcs else gcs)._replace(status=Status.UNKNOWN)
+    causes = [
+        *found[Topic.SCALING],
+        *found[Topic.BLOCKED],
+        *found[Topic.WORKERS],
+        *found[Topic.HEAD],
+    ]
     workers = _workers(view, unread, causes)
 
     verdicts = {
@@ -246,12 +236,12 @@ def conditions(view: View, sizing: Sizing | None, found: Diagnosis) -> tuple[Con
     # These two would be vacuously True elsewhere, which would be read as a promise.
     if storage := view.cluster.storage:
         verdicts[ConditionType.FAULT_TOLERANCE_READY] = _fault_tolerance(
-            view, storage, found.storage
+            view, storage, found[Topic.REDIS]
         )
     was_routed = any(c.type is ConditionType.SERVE_ROUTABLE for c in view.ledger.conditions)
     if view.inventory.route if view.inventory else was_routed:
-        verdicts[ConditionType.SERVE_ROUTABLE] = _routable(view, found.route)
-    stated = view.cluster.operator.stated if view.cluster.operator else ()
+        verdicts[ConditionType.SERVE_ROUTABLE] = _routable(view, found[Topic.ROUTE])
+    stated = view.cluster.resource.stated
     since = {
         (c.type, c.status): c.since
         for c in {c.type: c for c in (*stated, *view.ledger.conditions)}.values()

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 
 from rayflex.model.actions import Announce, MarkReady, Report, WriteConditions
-from rayflex.model.cluster import Mode
 from rayflex.model.gcs import Failed, Launches, Requested, Starting
 from rayflex.model.ledger import Stage
-from rayflex.model.status import Cause, Condition, Finding, Severity
+from rayflex.model.status import Condition
 from rayflex.rules.state.record_actions import announcement
 from rayflex.rules.view import Effects, View
 
@@ -45,33 +44,8 @@ def changed_conditions(
     def words(of: tuple[Condition, ...]) -> set[tuple[str, ...]]:
         return {(c.type, c.status, c.reason, c.message) for c in of}
 
-    operator = view.cluster.operator
-    if operator and words(operator.stated) != words(conditions):
+    if view.traits.shows_conditions and words(view.cluster.resource.stated) != words(conditions):
         yield WriteConditions(conditions)
     for condition in conditions:
         if view.ledger.announced.get(condition.type) != announcement(condition):
             yield Announce(condition, view.ledger.announcements)
-
-
-def lost_ledger(view: View) -> Iterator[Finding]:
-    if view.ledger.damage:
-        message = f"{view.ledger.damage}. It is rebuilt from the cluster; launches wait 2 minutes."
-        remedy = "Find out what wrote to the store. Back-offs and timeouts start afresh."
-        yield Finding(
-            Cause.UNREADABLE, Severity.WARNING, "ledger", message, remedy, view.ledger.rebuilt
-        )
-
-
-def refused_writes(view: View) -> Iterator[Finding]:
-    for kind, fault in sorted(view.ledger.refusals.items()):
-        message = f"Rayflex's `{kind}` action is refused: {fault.message}"
-        remedy = "Grant Rayflex what its mode needs; the manual lists it."
-        # An installation may be meant to write nothing at all.
-        is_meant = kind == "conditions" and view.cluster.mode is Mode.OBSERVE
-        yield Finding(
-            fault.cause,
-            Severity.INFO if is_meant else Severity.WARNING,
-            view.cluster.name,
-            message,
-            remedy,
-        )

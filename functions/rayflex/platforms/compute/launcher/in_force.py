@@ -28,4 +28,6 @@ def cluster_in_force(enrolment: Enrolment) -> Cluster:
         texts += [template.properties.get("metadata", "") for template in templates]
         wait = max(policy.lost_head_timeout, enrolment.gcs_wait, gcs_wait(texts))
         policy = replace(policy, lost_head_timeout=float(min(wait, LONGEST)))
-    return replace(cluster, obstacles=said_once(obstacles), policy=policy)
+    types = {name: t.properties.get("machineType", "") for name, t in enrolment.templates.items()}
+    groups = tuple(replace(g, machine_type=types.get(g.name, "")) for g in cluster.groups)
+    return replace(cluster, groups=groups, obstacles=said_once(obstacles), policy=policy)

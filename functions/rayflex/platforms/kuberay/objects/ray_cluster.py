@@ -20,8 +20,8 @@ from rayflex.platforms.kuberay.objects.annotations import (
     MAX_REPLICAS,
     PREFIX,
     PRICES,
-    by_group,
     mode_and_policy,
+    per_group,
     unknown_groups,
 )
 from rayflex.platforms.kuberay.objects.fault_tolerance import RedisSources, read_fault_tolerance
@@ -94,7 +94,7 @@ def read_ray_cluster(
                 raise BadInput(message)
             remedy = f"Correct it here, and on {owner.kind} {owner.name}."
             notes.append(Finding(Cause.MISCONFIGURED, Severity.WARNING, name, message, remedy))
-        prices = by_group(lineage, PRICES, [group.name for group in groups])
+        prices = per_group(lineage, PRICES, [group.name for group in groups])
         groups = with_prices(groups, prices, f"The annotation {PRICES}")
         groups = tuple(_within_maximums(groups, lineage, service))
         mode, policy = mode_and_policy(lineage, spec)
@@ -180,7 +180,7 @@ def _within_maximums(
     groups: Sequence[Group], lineage: Sequence[Metadata], service: RayService | None
 ) -> Iterator[Group]:
     """Under a lower `maxReplicas` the operator deletes any pods. To these, Rayflex drains first."""
-    written = by_group(lineage, MAX_REPLICAS, [group.name for group in groups])
+    written = per_group(lineage, MAX_REPLICAS, [group.name for group in groups])
     for group in groups:
         most = [group.max // group.hosts]
         if group.name in written:

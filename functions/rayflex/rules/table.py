@@ -1,0 +1,67 @@
+"""Every rule. Actions are taken in the order of these rows; findings are sorted by topic."""
+
+from collections.abc import Callable, Sequence
+
+from rayflex.model.actions import Action
+from rayflex.rules import guards, mode_cleanup, serve_routing
+from rayflex.rules.diagnosis import gcs, head, machine_faults, missing_workers, notes, redis
+from rayflex.rules.repair import preemption, stopped_workers, unhealthy_workers
+from rayflex.rules.scaling import (
+    failed_launches,
+    pools,
+    replacement,
+    replica_conflicts,
+    scale_down,
+    scale_up,
+    spend_cap,
+    stalled_autoscaler,
+    unmet_demand,
+)
+from rayflex.rules.status import updates
+from rayflex.rules.view import Effects, Topic, View
+
+RULES: list[tuple[Topic, Callable[[View], Effects]]] = [
+    (Topic.REDIS, redis.storage_findings),
+    (Topic.HEAD_RESTARTS, head.restart_loop),
+    (Topic.HEAD, head.head_faults),
+    (Topic.GCS, gcs.gcs_faults),
+    (Topic.GCS, gcs.retries),
+    (Topic.MODE, notes.obstacles),
+    (Topic.SCALING, missing_workers.frozen_groups),
+    (Topic.SCALING, failed_launches.failing_groups),
+    (Topic.SCALING, stalled_autoscaler.stalled_autoscaler),
+    (Topic.BLOCKED, head.refused_machines),
+    (Topic.BLOCKED, machine_faults.worker_troubles),
+    (Topic.WORKERS, missing_workers.unmade_workers),
+    (Topic.WORKERS, preemption.notices),
+    (Topic.WORKERS, preemption.confirmed_losses),
+    (Topic.WORKERS, replacement.replaced_workers),
+    # From here to `owner_in_step` they change the size, and are applied together.
+    (Topic.WORKERS, scale_up.launches),
+    (Topic.WORKERS, stopped_workers.stopped_workers),
+    (Topic.WORKERS, stopped_workers.orphans),
+    (Topic.WORKERS, unhealthy_workers.stalled_setups),
+    (Topic.WORKERS, unhealthy_workers.dead_nodes),
+    (Topic.WORKERS, unhealthy_workers.stuck_machines),
+    (Topic.WORKERS, scale_down.unneeded_workers),
+    (Topic.WORKERS, scale_down.settled_deletions),
+    (Topic.WORKERS, replica_conflicts.owner_in_step),
+    (Topic.WORKERS, updates.ray_status),
+    (Topic.WORKERS, updates.joined_workers),
+    (Topic.DEMAND, unmet_demand.unmet_work),
+    (Topic.ROUTE, serve_routing.route_findings),
+    (Topic.NOTES, notes.on_settings),
+    (Topic.NOTES, spend_cap.spend_cap_faults),
+    (Topic.NOTES, pools.skipped_pools),
+    (Topic.NOTES, notes.on_surroundings),
+    (Topic.NOTES, missing_workers.unlisted_groups),
+    (Topic.NOTES, notes.lost_ledger),
+    (Topic.NOTES, notes.refused_writes),
+    (Topic.NOTES, head.stale_state),
+]
+# Every rule's actions pass through each of these in turn. Their findings come first in a topic.
+GUARDS: list[tuple[Topic, Callable[[View, Sequence[Action]], Effects]]] = [
+    (Topic.SCALING, guards.restrain),
+    (Topic.ROUTE, serve_routing.routed),
+    (Topic.NOTES, mode_cleanup.with_cleanup),
+]
