@@ -15,6 +15,7 @@ rules:
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [services], verbs: [get, list]}
   - {apiGroups: [ray.io], resources: [rayjobs, rayservices], verbs: [get]}
+  - {apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [list]}
   - {apiGroups: [""], resources: [namespaces], verbs: [get]}
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
   - {apiGroups: [""], resources: [events], verbs: [list, create]}
@@ -29,6 +30,7 @@ rules:
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, patch, delete]}
   - {apiGroups: [""], resources: [services], verbs: [get, list]}
   - {apiGroups: [ray.io], resources: [rayjobs, rayservices], verbs: [get]}
+  - {apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [list]}
   - {apiGroups: [""], resources: [namespaces], verbs: [get]}
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
   - {apiGroups: [""], resources: [events], verbs: [list, create]}
@@ -45,6 +47,7 @@ rules:
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, patch, delete]}
   - {apiGroups: [""], resources: [services], verbs: [get, list]}
   - {apiGroups: [ray.io], resources: [rayjobs, rayservices], verbs: [get]}
+  - {apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [list]}
   - {apiGroups: [""], resources: [namespaces], verbs: [get]}
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
   - {apiGroups: [""], resources: [events], verbs: [list, create]}

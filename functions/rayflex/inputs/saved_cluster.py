@@ -1,6 +1,9 @@
 """A snapshot from files, and what they did not hold."""
 
+import dataclasses
 from dataclasses import dataclass
+
+from msgspec.structs import replace
 
 from rayflex.inputs.listing_errors import Failure
 from rayflex.model.cluster import Cluster
@@ -11,12 +14,15 @@ from rayflex.model.status import Cause, Finding, Severity, Unknown
 @dataclass(frozen=True, slots=True)
 class Saved:
     snapshot: Snapshot
-    gaps: tuple[Finding, ...] = ()  # what only saved files have: mostly, what was not given
     failures: tuple[Failure, ...] = ()  # all that concern it
     doubt: Failure | None = None  # it may hide workers, or how many are wanted
     source: str = ""  # what tells it from another cluster of its name
     home: frozenset[object] = frozenset()
     around: frozenset[object] = frozenset()  # those taken to be of its Kubernetes cluster
+
+    def noting(self, *findings: Finding) -> "Saved":
+        notes = (*self.snapshot.notes, *findings)
+        return dataclasses.replace(self, snapshot=replace(self.snapshot, notes=notes))
 
 
 def gap(subject: str, message: str, command: str) -> Finding:

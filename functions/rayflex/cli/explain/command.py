@@ -36,7 +36,7 @@ def _report(saved: Saved) -> Reported:
             else c
             for c in conditions
         )
-    plan = replace(plan, actions=(), conditions=conditions, findings=plan.findings + saved.gaps)
+    plan = replace(plan, actions=(), conditions=conditions)
     key = ", ".join(filter(None, [saved.source.removesuffix(f", {cluster.key}"), cluster.key]))
     return Reported(replace(cluster, key=key), plan, is_live=False)
 

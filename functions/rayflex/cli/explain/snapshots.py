@@ -34,9 +34,8 @@ def snapshots(dump: Dump, now: float) -> Iterator[Saved]:
         yield dataclasses.replace(
             saved,
             snapshot=replace(saved.snapshot, checkup=Checkup(now, "", sharers=tuple(sharers))),
-            gaps=(*quotes, *saved.gaps),
             source=saved.source + number if names[name] > 1 else "",
-        )
+        ).noting(*quotes)
 
 
 def _order(saved: Saved) -> tuple[str, str, str]:

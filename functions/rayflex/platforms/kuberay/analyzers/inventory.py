@@ -1,89 +1,35 @@
 """A RayCluster's pods, Events and Nodes, as its machines and what is wrong with them."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-
 from msgspec.structs import replace
 
 from rayflex.clients.compute.instances import ROLES
 from rayflex.model.machines import Inventory, Machine, Phase, Role
-from rayflex.model.status import Cause, Severity, Trouble
+from rayflex.model.status import Cause, Severity
 from rayflex.platforms.kuberay.analyzers import pod_disruptions
-from rayflex.platforms.kuberay.analyzers.pod_containers import container_trouble
-from rayflex.platforms.kuberay.analyzers.pod_scheduling import SCALE_UP, scheduling_trouble
-from rayflex.platforms.kuberay.analyzers.ray_cluster import (
-    refused_pods,
-    rejected_spec,
-    stuck_deletion,
-)
-from rayflex.platforms.kuberay.analyzers.service import read_route, spread_control_ports
+from rayflex.platforms.kuberay.analyzers.bundle import Bundle
+from rayflex.platforms.kuberay.analyzers.service import read_route
+from rayflex.platforms.kuberay.analyzers.table import OF_A_POD, OF_MISSING_PODS, notes_on
 from rayflex.platforms.kuberay.objects.kinds import (
     CLUSTER_LABEL,
     GROUP_LABEL,
     ROLE_LABEL,
-    KubeEvent,
-    KubeNode,
     Pod,
-    Service,
     seconds,
 )
-from rayflex.platforms.kuberay.objects.ray_cluster import RayCluster
 
 
-@dataclass(frozen=True, slots=True)
-class Objects:
-    """What was read beside the RayCluster."""
-
-    pods: Sequence[Pod]
-    events: Sequence[KubeEvent] = ()
-    nodes: Mapping[str, KubeNode] = field(default_factory=dict)
-    has_all_nodes: bool = False
-    services: Sequence[Service] = ()
-    rivals: Sequence[Pod] = ()  # other clusters' pods behind the same route
-
-
-def read_inventory(ray: RayCluster, objects: Objects, now: float) -> Inventory:
-    events: dict[str, list[KubeEvent]] = defaultdict(list)
-    for event in sorted(objects.events, key=lambda event: event.last_seen):
-        events[event.about.name].append(event)
-    to_delete, groups, nodes = ray.to_delete, ray.groups, list(objects.nodes.values())
-
-    # The cluster autoscaler does not tell every pod what it tells one of a kind.
-    scale_ups = {
-        pod.metadata.label(GROUP_LABEL): told
-        for pod in sorted(objects.pods, key=lambda pod: pod.created)
-        if not pod.spec.node_name
-        and (
-            told := [
-                e
-                for e in events[pod.metadata.name]
-                if e.reason in SCALE_UP and e.is_about("Pod", pod.metadata)
-            ]
-        )
-    }
-    heads = (p for p in objects.pods if p.metadata.label(ROLE_LABEL) == "head" and p.is_ready)
+def read_inventory(bundle: Bundle) -> Inventory:
+    ray, now, to_delete, groups = bundle.ray, bundle.now, bundle.to_delete, bundle.ray.groups
+    heads = (p for p in bundle.pods if p.metadata.label(ROLE_LABEL) == "head" and p.is_ready)
     head_ready = max((seconds(p.condition("Ready").last_transition_time) for p in heads), default=0)
 
     machines = []
-    for pod in objects.pods:
-        metadata, node = pod.metadata, objects.nodes.get(pod.spec.node_name)
+    for pod in bundle.pods:
+        metadata, node = pod.metadata, bundle.nodes.get(pod.spec.node_name)
         is_member = metadata.label(CLUSTER_LABEL) == ray.cluster.name
         role = ROLES.get(metadata.label(ROLE_LABEL), Role.OTHER) if is_member else Role.OTHER
         group = groups.get(metadata.label(GROUP_LABEL))
-        is_going = metadata.deletion_timestamp is not None or metadata.name in to_delete
-        own = [event for event in events[metadata.name] if event.is_about("Pod", metadata)]
-        node_is_gone = objects.has_all_nodes and bool(pod.spec.node_name) and node is None
-
-        trouble: Trouble | None = pod_disruptions.overdue_deletion(pod, node, now)
-        if not trouble and metadata.name not in to_delete:
-            trouble = pod_disruptions.disruption_trouble(pod, node, node_is_gone=node_is_gone)
-        if not trouble and not is_going:
-            is_told = any(event.reason in SCALE_UP for event in own)
-            alike = [] if is_told else scale_ups.get(metadata.label(GROUP_LABEL), [])
-            trouble = scheduling_trouble(pod, own + alike, nodes, now) or container_trouble(
-                pod, own, now
-            )
+        trouble = next(filter(None, (analyze(bundle, pod) for analyze in OF_A_POD)), None)
         if trouble and trouble.follows_head and trouble.patience:
             trouble = replace(trouble, since=max(trouble.since, head_ready))
         is_lost = trouble is not None and trouble.cause in (Cause.NODE_LOST, Cause.PREEMPTED)
@@ -93,7 +39,7 @@ def read_inventory(ray: RayCluster, objects: Objects, now: float) -> Inventory:
                 name=metadata.name,
                 role=role,
                 group=metadata.label(GROUP_LABEL),
-                phase=_phase(pod, is_going=is_going),
+                phase=_phase(pod, is_going=bundle.is_going(pod)),
                 started=pod.placed,
                 runs=pod.runs,
                 zone=node.zone if node else "",
@@ -111,19 +57,14 @@ def read_inventory(ray: RayCluster, objects: Objects, now: float) -> Inventory:
                 trouble=trouble,
             )
         )
-    own = [e for e in events[ray.cluster.name] if e.is_about("RayCluster", ray.metadata)]
-    found = (
-        *stuck_deletion(ray, objects.pods, now),
-        *rejected_spec(ray, machines, own),
-        *refused_pods(ray, machines, own, now),
-    )
+    found = [finding for analyze in OF_MISSING_PODS for finding in analyze(bundle, machines)]
     findings = tuple(finding for finding in found if finding.severity is not Severity.INFO)
     notes = tuple(finding for finding in found if finding not in findings)
     return Inventory(
         tuple(machines),
         findings=findings,
-        notes=(*notes, *spread_control_ports(ray, objects.services, objects.pods)),
-        route=read_route(ray, objects.services, objects.pods, objects.rivals),
+        notes=(*notes, *notes_on(bundle)),
+        route=read_route(ray, bundle.services, bundle.pods, bundle.rivals),
     )
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from rayflex.model.status import Cause, Trouble
+from rayflex.platforms.kuberay.analyzers.bundle import Bundle
 from rayflex.platforms.kuberay.objects.kinds import (
     Container,
     ContainerStatus,
@@ -28,7 +29,10 @@ LOOP = 3  # restarts
 RECENT = 600.0  # Kubernetes itself forgets a crash after this long
 
 
-def container_trouble(pod: Pod, events: Sequence[KubeEvent], now: float) -> Trouble | None:
+def not_running(bundle: Bundle, pod: Pod) -> Trouble | None:
+    if bundle.is_going(pod):
+        return None
+    events, now = bundle.events_about("Pod", pod.metadata), bundle.now
     specs = {each.name: each for each in (*pod.spec.init_containers, *pod.spec.containers)}
     statuses = (*pod.status.init_container_statuses, *pod.status.container_statuses)
     for look in (_killed_for_memory, _unpulled, _unstartable, _crashing):

@@ -5,6 +5,7 @@ import re
 from msgspec.structs import replace
 
 from rayflex.model.status import Cause, Trouble
+from rayflex.platforms.kuberay.analyzers.bundle import Bundle
 from rayflex.platforms.kuberay.objects.kinds import KubeNode, Pod, seconds, stated
 
 TERMINATION_TAINT = "cloud.google.com/impending-node-termination"
@@ -36,8 +37,12 @@ def is_silent(node: KubeNode | None) -> bool:
     return ready is not None and ready.status != "" and not ready.holds
 
 
-def disruption_trouble(pod: Pod, node: KubeNode | None, *, node_is_gone: bool) -> Trouble | None:
-    trouble = _disruption(pod, node, node_is_gone=node_is_gone)
+def disruption(bundle: Bundle, pod: Pod) -> Trouble | None:
+    if pod.metadata.name in bundle.to_delete:
+        return None
+    node = bundle.nodes.get(pod.spec.node_name)
+    is_gone = bundle.has_all_nodes and bool(pod.spec.node_name) and node is None
+    trouble = _disruption(pod, node, node_is_gone=is_gone)
     return trouble and replace(trouble, place=pod.spec.node_name)
 
 
@@ -79,9 +84,9 @@ def _disruption(pod: Pod, node: KubeNode | None, *, node_is_gone: bool) -> Troub
     return None
 
 
-def overdue_deletion(pod: Pod, node: KubeNode | None, now: float) -> Trouble | None:
-    due = seconds(pod.metadata.deletion_timestamp)
-    if not due or now < due + OVERDUE:
+def overdue_deletion(bundle: Bundle, pod: Pod) -> Trouble | None:
+    due, node = seconds(pod.metadata.deletion_timestamp), bundle.nodes.get(pod.spec.node_name)
+    if not due or bundle.now < due + OVERDUE:
         return None
     finalizers = ", ".join(pod.metadata.finalizers)
     why = f"held by the finalizer {finalizers}" if finalizers else f"on {_place(pod, node)}"

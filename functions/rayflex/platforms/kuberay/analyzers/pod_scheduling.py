@@ -4,7 +4,16 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from rayflex.model.status import Cause, Trouble
-from rayflex.platforms.kuberay.objects.kinds import KubeEvent, KubeNode, Pod, Taint, seconds
+from rayflex.platforms.kuberay.analyzers.bundle import SCALE_UP, Bundle
+from rayflex.platforms.kuberay.analyzers.kueue import waiting_workload
+from rayflex.platforms.kuberay.objects.kinds import (
+    GROUP_LABEL,
+    KubeEvent,
+    KubeNode,
+    Pod,
+    Taint,
+    seconds,
+)
 from rayflex.platforms.kuberay.objects.quantities import quantity
 
 PATIENCE = 120.0  # the cluster autoscaler speaks well within this
@@ -12,7 +21,6 @@ NEW_NODE = 900.0  # and gives up on a node after this long
 GATE_PATIENCE = 300.0
 TAIL = re.compile(r"\.? (no new claims|preemption:).*|\. not found$", re.DOTALL)
 ZONE = re.compile(r"\b[a-z]+-[a-z]+\d+-[a-z]\b")
-SCALE_UP = ("TriggeredScaleUp", "NotTriggerScaleUp", "FailedScaleUp")
 # What the cluster autoscaler says, and what follows from it.
 REFUSALS = (
     (r"quota", Cause.QUOTA_EXCEEDED, "Raise the project's quota in that region, or ask for less."),
@@ -41,11 +49,9 @@ REMEDIES = (
 )
 
 
-def scheduling_trouble(
-    pod: Pod, events: Sequence[KubeEvent], nodes: Sequence[KubeNode], now: float
-) -> Trouble | None:
+def unscheduled(bundle: Bundle, pod: Pod) -> Trouble | None:
     scheduled = pod.condition("PodScheduled")
-    if pod.spec.node_name or scheduled.holds:
+    if pod.spec.node_name or scheduled.holds or bundle.is_going(pod):
         return None
     if pod.spec.scheduling_gates or scheduled.reason == "SchedulingGated":
         gates = ", ".join(gate.name for gate in pod.spec.scheduling_gates) or "a gate"
@@ -53,8 +59,17 @@ def scheduling_trouble(
         if "kueue" in gates:
             remedy = f"See why Kueue holds it: kubectl -n {pod.metadata.namespace} get workloads"
         message = f"held back from the scheduler by {gates}."
-        return Trouble(Cause.SCHEDULING_GATED, gates, message, remedy, pod.created, GATE_PATIENCE)
+        # Kueue's own word replaces our guess of how long a gate may hold a pod.
+        patience = 1e9 if any(waiting_workload(bundle)) else GATE_PATIENCE
+        return Trouble(Cause.SCHEDULING_GATED, gates, message, remedy, pod.created, patience)
 
+    events, nodes, now = (
+        bundle.events_about("Pod", pod.metadata),
+        [*bundle.nodes.values()],
+        bundle.now,
+    )
+    if not any(event.reason in SCALE_UP for event in events):
+        events += bundle.scale_ups.get(pod.metadata.label(GROUP_LABEL), [])
     refusals = [event.text for event in events if event.reason == "FailedScheduling"]
     said = TAIL.sub("", scheduled.message or (refusals or [""])[-1]).rstrip(". ")
     since = seconds(scheduled.last_transition_time, pod.created)

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from rayflex.model.machines import Inventory, Machine, Role
 from rayflex.model.status import Cause, Finding, Severity
 from rayflex.platforms.kuberay.analyzers import pod_disruptions
-from rayflex.platforms.kuberay.objects.kinds import ROLE_LABEL, KubeEvent, Pod, seconds, stated
+from rayflex.platforms.kuberay.analyzers.bundle import Bundle
+from rayflex.platforms.kuberay.objects.kinds import ROLE_LABEL, KubeEvent, seconds, stated
 from rayflex.platforms.kuberay.objects.ray_cluster import RayCluster
 
 LONGEST_RETRY = 1200.0  # the operator tries again, and says so again, more often than this
@@ -24,18 +25,18 @@ def lacks_pods(ray: RayCluster, machines: Sequence[Machine]) -> bool:
     return not has_head or bool(Inventory(tuple(machines)).unmade(ray.cluster))
 
 
-def rejected_spec(
-    ray: RayCluster, machines: Sequence[Machine], events: Sequence[KubeEvent]
-) -> Iterator[Finding]:
+def _warnings(bundle: Bundle) -> list[KubeEvent]:
+    events = bundle.events_about("RayCluster", bundle.ray.metadata)
+    return [event for event in events if not HARMLESS.search(event.text)]
+
+
+def rejected_spec(bundle: Bundle, machines: Sequence[Machine]) -> Iterator[Finding]:
     """It tells of a bad spec once, and of a good one never.
 
     Nor does it write `observedGeneration` after an edit that changes nothing else in the status.
     """
-    invalid = [
-        e
-        for e in events
-        if e.reason.startswith("InvalidRayCluster") and not HARMLESS.search(e.text)
-    ]
+    ray = bundle.ray
+    invalid = [event for event in _warnings(bundle) if event.reason.startswith("InvalidRayCluster")]
     unseen = max(1, ray.metadata.generation) - ray.status.observed_generation
     if not invalid or unseen < 1 or invalid[-1].last_seen < seconds(ray.status.last_update_time):
         return
@@ -51,20 +52,18 @@ def rejected_spec(
         yield Finding(Cause.MISCONFIGURED, Severity.INFO, name, message, "Check the spec for that.")
 
 
-def refused_pods(
-    ray: RayCluster, machines: Sequence[Machine], events: Sequence[KubeEvent], now: float
-) -> Iterator[Finding]:
+def refused_pods(bundle: Bundle, machines: Sequence[Machine]) -> Iterator[Finding]:
     """A pod that is refused leaves only an Event. Old ones stay after they cease to matter."""
-    if not lacks_pods(ray, machines):
+    if not lacks_pods(ray := bundle.ray, machines):
         return
     name, namespace = ray.cluster.name, ray.metadata.namespace
     newest = max((machine.started for machine in machines), default=0)
     said = [
         event.text
-        for event in events
-        if (event.reason.startswith("FailedToCreate") and not HARMLESS.search(event.text))
+        for event in _warnings(bundle)
+        if event.reason.startswith("FailedToCreate")
         or (event.reason == OLDER and REFUSED.search(event.text))
-        if event.last_seen >= max(newest, now - LONGEST_RETRY)
+        if event.last_seen >= max(newest, bundle.now - LONGEST_RETRY)
     ]
     if not said and (failure := stated(ray.status.conditions, "ReplicaFailure")).holds:
         said = [failure.message]
@@ -82,7 +81,8 @@ def refused_pods(
     yield Finding(cause, Severity.ERROR, name, f"The operator cannot create pods: {why}", remedy)
 
 
-def stuck_deletion(ray: RayCluster, pods: Sequence[Pod], now: float) -> Iterator[Finding]:
+def stuck_deletion(bundle: Bundle, machines: Sequence[Machine]) -> Iterator[Finding]:
+    ray, pods, now = bundle.ray, bundle.pods, bundle.now
     deleted, name = seconds(ray.metadata.deletion_timestamp), ray.cluster.name
     if not deleted or now < deleted + pod_disruptions.OVERDUE:
         return

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from rayflex.model.cluster import DASHBOARD_PORT
 from rayflex.model.route import Route
 from rayflex.model.status import Cause, Finding, Severity
+from rayflex.platforms.kuberay.analyzers.bundle import Bundle
 from rayflex.platforms.kuberay.objects.kinds import (
     CLUSTER_LABEL,
     GROUP_LABEL,
@@ -38,9 +39,8 @@ def _labels(ray: RayCluster, group: GroupSpec) -> dict[str, Scalar]:
     }
 
 
-def spread_control_ports(
-    ray: RayCluster, services: Sequence[Service], pods: Sequence[Pod]
-) -> Iterator[Finding]:
+def spread_control_ports(bundle: Bundle) -> Iterator[Finding]:
+    ray, services, pods = bundle.ray, bundle.services, bundle.pods
     workers: list[Mapping[str, Scalar]] = [_labels(ray, group) for group in ray.groups.values()]
     workers += (p.metadata.labels for p in pods if p.metadata.label(ROLE_LABEL) == "worker")
     control = {

@@ -1,7 +1,6 @@
 """The RayClusters in a dump, and those that its pods and owners imply."""
 
 import dataclasses
-import math
 import re
 import shlex
 from collections import Counter
@@ -15,9 +14,9 @@ from rayflex.inputs.validate import Json
 from rayflex.model.machines import Inventory, Role
 from rayflex.model.plan import Snapshot
 from rayflex.model.status import Cause, Unknown
-from rayflex.platforms.kuberay.analyzers.inventory import Objects, read_inventory
+from rayflex.platforms.kuberay.analyzers.inventory import read_inventory
 from rayflex.platforms.kuberay.analyzers.ray_cluster import lacks_pods
-from rayflex.platforms.kuberay.analyzers.service import spread_control_ports
+from rayflex.platforms.kuberay.analyzers.table import notes_on
 from rayflex.platforms.kuberay.dump.items import ray_cluster_in
 from rayflex.platforms.kuberay.dump.scenes import Scene, scenes
 from rayflex.platforms.kuberay.dump.sources import Source, paths
@@ -46,8 +45,9 @@ def on_kuberay(sources: list[Source], failures: list[Failure], now: float) -> It
                 lack = Unknown("no pods were given.", Cause.NOT_GIVEN, _fetch(namespace))
                 failure = scene.hiding("pods", has_some=False)
                 why = why or (failure.unknown() if failure else lack)
-                saved = Saved(Snapshot(now, ray.cluster, why, None))
-            saved = _queued(scene, ray, saved)
+                saved = Saved(
+                    Snapshot(now, ray.cluster, why, None, notes=notes_on(scene.bundle(ray, now)))
+                )
         yield dataclasses.replace(
             saved,
             failures=scene.failures,
@@ -73,48 +73,29 @@ def _of_pods_alone(scene: Scene, now: float) -> Saved:
     if failure := scene.hiding("rayclusters", has_some=False) or scene.hiding("pods"):
         return dataclasses.replace(saved, doubt=failure)
     lack = "The RayCluster was not given, so only the pods that exist count as wanted."
-    return dataclasses.replace(saved, gaps=(gap(name, lack, _fetch(namespace)), *saved.gaps))
-
-
-def _queued(scene: Scene, ray: RayCluster, saved: Saved) -> Saved:
-    """Kueue's own word replaces our guess of how long a gate may hold a pod."""
-    names = {ray.cluster.name, ray.cluster.owner.partition(" ")[2]}
-    names |= {pod.metadata.name for pod in scene.pods}
-    ours = (w for w in scene.workloads if w.is_for(ray.metadata.namespace, names))
-    if not (findings := tuple(filter(None, (workload.finding for workload in ours)))[:1]):
-        return saved
-    snapshot = saved.snapshot
-    if isinstance(inventory := snapshot.inventory, Inventory):
-        machines = tuple(
-            replace(m, trouble=replace(m.trouble, patience=math.inf))
-            if m.trouble and m.trouble.cause == Cause.SCHEDULING_GATED
-            else m
-            for m in inventory.machines
-        )
-        snapshot = replace(snapshot, inventory=replace(inventory, machines=machines))
-    return dataclasses.replace(saved, snapshot=snapshot, gaps=(*findings, *saved.gaps))
+    return saved.noting(gap(name, lack, _fetch(namespace)))
 
 
 def _with_pods(scene: Scene, ray: RayCluster, now: float) -> Saved:
-    namespace, name, operator = ray.metadata.namespace, ray.cluster.name, ray.cluster.operator
-    pods, events, nodes, services = scene.pods, scene.events, scene.nodes, scene.services
+    namespace, name, bundle = ray.metadata.namespace, ray.cluster.name, scene.bundle(ray, now)
+    pods, events, nodes = bundle.pods, bundle.events, bundle.nodes
     if ray.spec is None:
         return Saved(Snapshot(now, ray.cluster, UNREADABLE_SPEC, None))
     # With no pod in sight, either there are none or none were saved.
     others = scene.around.all("Pod", namespace)
     has_none = ray.metadata.creation_timestamp is not None and (
         any(p.metadata.label(CLUSTER_LABEL) and scene.subject.may_own(p) for p in others)
-        or (operator is not None and operator.suspended)
+        or ray.cluster.resource.suspended
         or (bool(events or nodes) and not ray.status.head.get("podIP"))
     )
-    inventory = read_inventory(ray, Objects(pods, events, nodes, services=services), now)
+    inventory = read_inventory(bundle)
     failure = scene.hiding("pods", has_some=bool(others))
     if failure and (not pods or lacks_pods(ray, inventory.machines)):
         return _in_part(ray, inventory, failure, now)
     if not pods and not has_none:
         unknown = not_given(ray.cluster, "no pods were given.", _fetch(namespace), now)
-        return Saved(unknown, tuple(spread_control_ports(ray, services, ())))
-    gaps = []
+        return Saved(unknown).noting(*inventory.notes)
+    saved = Saved(Snapshot(now, ray.cluster, inventory, None))
     is_wrong = any(not machine.ready for machine in inventory.machines) or (
         len(pods) <= sum(group.wanted for group in ray.cluster.groups)
     )
@@ -123,16 +104,16 @@ def _with_pods(scene: Scene, ray: RayCluster, now: float) -> Saved:
         for what, given in (("Events", events), ("Nodes", nodes))
         if not given and not scene.hiding(what.lower())
     ]
-    if is_wrong and lacking and not (operator and operator.suspended):
+    if is_wrong and lacking and not ray.cluster.resource.suspended:
         lack = f"No {' or '.join(lacking)} were given. They often hold the reason."
-        gaps.append(gap(name, lack, _fetch(namespace)))
-    return Saved(Snapshot(now, ray.cluster, inventory, None), tuple(gaps))
+        return saved.noting(gap(name, lack, _fetch(namespace)))
+    return saved
 
 
 def _in_part(ray: RayCluster, inventory: Inventory, failure: Failure, now: float) -> Saved:
     """The pods that were listed are judged, and no other is held to be missing."""
     if not any(machine.role is Role.HEAD for machine in inventory.machines):
-        return Saved(Snapshot(now, ray.cluster, failure.unknown(), None), inventory.notes)
+        return Saved(Snapshot(now, ray.cluster, failure.unknown(), None, notes=inventory.notes))
     unmade = inventory.unmade(ray.cluster)
     groups = tuple(replace(g, wanted=g.wanted - unmade[g.name]) for g in ray.cluster.groups)
     return Saved(Snapshot(now, replace(ray.cluster, groups=groups), inventory, None), doubt=failure)

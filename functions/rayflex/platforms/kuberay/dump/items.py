@@ -1,9 +1,11 @@
 """Saved Kubernetes objects, checked and read."""
 
+from typing import Any
+
 from rayflex.inputs.validate import Json
 from rayflex.model.errors import BadInput
-from rayflex.platforms.kuberay.analyzers.kueue import Workload
 from rayflex.platforms.kuberay.analyzers.ray_job import why_no_cluster
+from rayflex.platforms.kuberay.analyzers.table import KINDS
 from rayflex.platforms.kuberay.objects.kinds import (
     KubeEvent,
     KubeNode,
@@ -14,13 +16,8 @@ from rayflex.platforms.kuberay.objects.kinds import (
 )
 from rayflex.platforms.kuberay.objects.ray_cluster import OWNED_SPECS, RayCluster, read_ray_cluster
 
-SHAPES: dict[str, type[Pod | KubeEvent | KubeNode | Service | Workload]] = {
-    "Pod": Pod,
-    "Event": KubeEvent,
-    "Node": KubeNode,
-    "Service": Service,
-    "Workload": Workload,
-}
+SHAPES: dict[str, Any] = {"Pod": Pod, "Event": KubeEvent, "Node": KubeNode, "Service": Service}
+SHAPES |= {kind.__name__: kind for kind in KINDS}
 
 
 def read_object(kind: str, raw: Json, path: str) -> tuple[Metadata, object] | None:

@@ -8,18 +8,12 @@ from typing import Any
 from rayflex.inputs.listing_errors import INSTANCES, Failure
 from rayflex.inputs.validate import Json
 from rayflex.model.errors import BadInput
-from rayflex.platforms.kuberay.analyzers.kueue import Workload
+from rayflex.platforms.kuberay.analyzers.bundle import Bundle
 from rayflex.platforms.kuberay.dump.sources import Item, Source
 from rayflex.platforms.kuberay.dump.subjects import APART, Subject, subjects
 from rayflex.platforms.kuberay.dump.surroundings import Home, Surroundings, sources_around
-from rayflex.platforms.kuberay.objects.kinds import (
-    KubeEvent,
-    KubeNode,
-    Metadata,
-    Pod,
-    Service,
-    read,
-)
+from rayflex.platforms.kuberay.objects.kinds import Metadata, Pod, read
+from rayflex.platforms.kuberay.objects.ray_cluster import RayCluster
 
 NO_NAMESPACE = Metadata().namespace
 
@@ -50,21 +44,16 @@ class Scene:
     def pods(self) -> list[Pod]:
         return [item.value for item in self.pod_items]
 
-    @property
-    def events(self) -> list[KubeEvent]:
-        return [item.value for item in self.around.all("Event", self.namespace)]
-
-    @property
-    def workloads(self) -> list[Workload]:
-        return [item.value for item in self._own("Workload")]
-
-    @property
-    def services(self) -> list[Service]:
-        return list(self._by_name("Service", self.namespace).values())
-
-    @property
-    def nodes(self) -> dict[str, KubeNode]:
-        return self._by_name("Node", NO_NAMESPACE)
+    def bundle(self, ray: RayCluster, now: float) -> Bundle:
+        return Bundle(
+            ray,
+            now,
+            self.pods,
+            [item.value for item in self.around.all("Event", self.namespace)],
+            self._by_name("Node", NO_NAMESPACE),
+            services=list(self._by_name("Service", self.namespace).values()),
+            others=lambda kind: [item.value for item in self._own(kind.__name__)],
+        )
 
     def ancestors(self, raw: Json) -> list[Metadata]:
         """Its owner and its Namespace, where they were given."""

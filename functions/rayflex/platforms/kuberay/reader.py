@@ -1,0 +1,140 @@
+"""Reading a RayCluster's pods and what surrounds them from the API, for the analyzers."""
+
+import dataclasses
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from msgspec.structs import replace
+
+from rayflex.clients.google import Google
+from rayflex.clients.serve import probe_proxies
+from rayflex.inputs.validate import shaped
+from rayflex.model.cluster import Mode
+from rayflex.model.errors import BadInput
+from rayflex.model.ledger import Ledger
+from rayflex.model.machines import Inventory, Machine
+from rayflex.model.route import Route
+from rayflex.model.signals import Signal
+from rayflex.model.status import Unknown
+from rayflex.platforms.kuberay.analyzers.bundle import Bundle
+from rayflex.platforms.kuberay.analyzers.inventory import read_inventory
+from rayflex.platforms.kuberay.analyzers.ray_cluster import lacks_pods
+from rayflex.platforms.kuberay.analyzers.service import route_service
+from rayflex.platforms.kuberay.analyzers.table import KINDS
+from rayflex.platforms.kuberay.api import Kubernetes, KubernetesError, path
+from rayflex.platforms.kuberay.node_vms import with_lost_hosts
+from rayflex.platforms.kuberay.objects.kinds import (
+    CLUSTER_LABEL,
+    ROUTE_LABEL,
+    KubeEvent,
+    KubeNode,
+    Pod,
+    Service,
+    T,
+    read,
+)
+from rayflex.platforms.kuberay.objects.ray_cluster import RayCluster
+from rayflex.platforms.kuberay.owners import owners_counts, owners_patch, stale_copies
+from rayflex.platforms.unlisted import ask_directly, confirmed_gone, unlisted
+from rayflex.ports import FanOut
+
+
+@dataclass(frozen=True, slots=True)
+class Reader:
+    api: Kubernetes
+    ray: RayCluster
+    google: Google
+    fan_out: FanOut
+
+    def _list(self, resource: str, shape: type[T], **query: str) -> list[T]:
+        """Unlike a saved file, the API has no stray nulls; dropping them would double the cost."""
+        at = path(resource, "" if resource == "nodes" else self.ray.metadata.namespace)
+        convert = shaped if shape in (Pod, KubeNode) else read
+        return [
+            convert(raw, shape, f"one of the {resource}") for raw in self.api.items(at, **query)
+        ]
+
+    def pods(self) -> dict[str, Pod]:
+        found = self._list("pods", Pod, labelSelector=f"{CLUSTER_LABEL}={self.ray.cluster.name}")
+        return {pod.metadata.name: pod for pod in found}
+
+    def _pod(self, name: str) -> Pod | None:
+        raw = self.api.get(path("pods", self.ray.metadata.namespace, name))
+        return shaped(raw, Pod, "a pod") if raw else None
+
+    def _others(self, kind: type) -> list[Any]:
+        """They only add reasons, as Events do, so one that is not served or allowed is left out."""
+        for version in KINDS[kind]:
+            at = (
+                f"/apis/{version}/namespaces/{self.ray.metadata.namespace}/{kind.__name__.lower()}s"
+            )
+            with suppress(KubernetesError, BadInput):
+                return [read(raw, kind, at) for raw in self.api.items(at)]
+        return []
+
+    def inventory(self, ledger: Ledger, signals: Sequence[Signal], now: float) -> Inventory:
+        ray, pods = self.ray, self.pods()
+        missing = unlisted(ledger, {pod.metadata.uid for pod in pods.values()})
+        asked = {*missing.values(), *(ray.to_delete - pods.keys())}
+        answers = ask_directly(asked, self._pod, self.fan_out)
+        pods |= {name: pod for name, pod in answers.items() if pod}
+
+        # Nodes come after pods, so that a pod's node is either listed or deleted.
+        bundle, unread = Bundle(ray, now, list(pods.values()), others=cache(self._others)), None
+        try:
+            bundle = self._with_services(bundle)
+        except KubernetesError as error:
+            if any(pod.metadata.label(ROUTE_LABEL) for pod in bundle.pods):
+                unread = Unknown(f"Could not read the Services: {error}", error.cause)
+        nodes = None
+        with suppress(KubernetesError):  # a role for one namespace cannot list them
+            nodes = {node.metadata.name: node for node in self._list("nodes", KubeNode)}
+            bundle = dataclasses.replace(bundle, nodes=nodes, has_all_nodes=True)
+        inventory = read_inventory(bundle)
+        machines = inventory.machines
+        is_wrong = lacks_pods(ray, machines) or not all(machine.ready for machine in machines)
+        if is_wrong or ray.status.observed_generation < ray.metadata.generation:
+            inventory = read_inventory(dataclasses.replace(bundle, events=self._events(is_wrong)))
+        machines, moves = inventory.machines, owners_counts(ray, pods, {})
+        if ray.cluster.mode.includes(Mode.ASSIST):
+            machines = with_lost_hosts(
+                self.google, machines, pods, nodes, ledger, signals, self.fan_out
+            )
+        return replace(
+            inventory,
+            machines=machines,
+            route=unread or _with_proxies_asked(inventory.route, machines),
+            gone=confirmed_gone(missing, answers, {machine.id for machine in machines}),
+            deleted=frozenset(n for n in ray.to_delete if n in answers and not answers[n]),
+            owner_differs=bool(owners_patch(ray, moves)),
+            owner_is_short=bool(+moves),
+            owner_is_stale=bool(stale_copies(ray)),
+        )
+
+    def _with_services(self, bundle: Bundle) -> Bundle:
+        ray, services, rivals = self.ray, self._list("services", Service), []
+        route = route_service(ray, services, bundle.pods)
+        if route and ROUTE_LABEL in route.spec.selector and ray.metadata.owner_name:
+            others = [route.spec.selector_text, ROUTE_LABEL, f"{CLUSTER_LABEL}!={ray.cluster.name}"]
+            rivals = self._list("pods", Pod, labelSelector=",".join(filter(None, others)))
+        return dataclasses.replace(bundle, services=services, rivals=rivals)
+
+    def _events(self, of_pods: bool) -> list[KubeEvent]:
+        events: list[KubeEvent] = []
+        for about in (f"name={self.ray.cluster.name}", *["kind=Pod"] * of_pods):
+            with suppress(KubernetesError):
+                events += self._list("events", KubeEvent, fieldSelector=f"involvedObject.{about}")
+        return events
+
+
+def _with_proxies_asked(
+    route: Route | Unknown | None, machines: Sequence[Machine]
+) -> Route | Unknown | None:
+    """A plain RayCluster's Service for Serve takes every ready pod, with a proxy or without."""
+    if not isinstance(route, Route) or route.ours or not route.port:
+        return route
+    untold = {m.id: m.ip for m in machines if m.id in route.inside - route.proxies.keys() and m.ip}
+    return replace(route, proxies=route.proxies | probe_proxies(untold, route.port))
