@@ -2,8 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
+from threading import Lock
 from typing import Any, Protocol
+
+from cachetools import TTLCache, cached
 
 from rayflex.model.actions import Drain, Outcome, Report, Unregister
 from rayflex.model.cluster import Cluster, Mode
@@ -186,7 +190,7 @@ class Platform(Protocol):
         """None if the cluster is not this platform's, or is no more."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Services:
     store: Store
     bus: Bus
@@ -198,8 +202,18 @@ class Services:
     fan_out: FanOut = map
     journal_seconds: float = 0
     dry_run: bool = False
-    # Only for probes, which need no more of a site than its way to GCS.
-    recent_sites: dict[str, tuple[float, Site]] = field(default_factory=dict)
+
+    @cached_property
+    def recent_site(self) -> Callable[[str], Site]:
+        """For probes, which need only its way to GCS. Raises LookupError if there is none."""
+
+        @cached(TTLCache[Any, Site](4096, 25, self.clock), lock=Lock())
+        def recent(cluster: str) -> Site:
+            if (site := self.site(cluster)) is None:
+                raise LookupError(cluster)
+            return site
+
+        return recent
 
     def clusters(self) -> tuple[list[str], list[str]]:
         """Every platform's keys; and why some could not be listed."""

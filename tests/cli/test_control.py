@@ -7,7 +7,6 @@ import shlex
 import pytest
 
 from rayflex.cli import clusters, status
-from rayflex.cli.enroll.command import enroll
 from rayflex.controller.doctor import check_clusters
 from rayflex.model.cluster import Mode
 from rayflex.model.ledger import Ledger
@@ -152,7 +151,7 @@ def test_doctor_says_whether_the_rights_for_manage_are_granted(world, mode):
 
 @pytest.mark.parametrize("command", ["release", "unenroll"])
 def test_leaving_a_cluster_resolves_its_alerts(rayflex, world, command, monkeypatch):
-    monkeypatch.setattr(enroll, "wire", lambda environment: world.services)
+    monkeypatch.setattr("rayflex.cli.enroll.command.wire", lambda environment: world.services)
     world.up(policy={"alert_after": "0"})
     world.cloud.preempt(world.head)
     world.run(10)

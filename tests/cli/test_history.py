@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from rayflex.cli import clusters
 from rayflex.cli.history.page import page
 from rayflex.cli.output import terminal
-from rayflex.cli.replay.command import replay
+from rayflex.cli.replay import command as replay
 from rayflex.inputs.journals import as_line, read_rounds
 from rayflex.model.errors import Unavailable
 from rayflex.model.status import Cause, Unknown

@@ -4,8 +4,9 @@ import uuid
 
 import pytest
 
-from rayflex.clients.compute.api import ComputeError, Zone
+from rayflex.clients.compute.api import Zone
 from rayflex.clients.google import Google
+from rayflex.clients.google_errors import GoogleError
 from tests.simulation.compute import MemoryZone
 
 PROPERTIES = {
@@ -26,7 +27,7 @@ def zone(request, world):
 
 
 def status_of(call, *arguments):
-    with pytest.raises(ComputeError) as refused:
+    with pytest.raises(GoogleError) as refused:
         call(*arguments)
     return refused.value.status
 

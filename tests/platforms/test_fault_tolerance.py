@@ -139,4 +139,4 @@ def test_a_service_that_spreads_the_dashboard_over_workers_shows_in_a_manifest(o
     dump = Dump()
     dump.add([older, {"kind": "Service", "metadata": {"name": "all"}, "spec": spec}], "file")
 
-    assert "spreads the dashboard port" in next(snapshots(dump, 0)).gaps[0].message
+    assert "spreads the dashboard port" in next(snapshots(dump, 0)).snapshot.notes[0].message

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from rayflex.inputs.envelopes import payload, unwrap
+from rayflex.inputs.envelopes import unwrap
 from rayflex.sandbox.compute.rest import Trouble
 from rayflex.sandbox.compute.vm import Refusal
 from rayflex.sandbox.compute.vm_events import notice
@@ -52,7 +52,7 @@ def test_from_a_preemptions_log_entry_to_a_replacement_and_our_own_event(deploye
 
     def launches():
         messages = deployed.emulators.pull(deployed.settings.topic("output"))
-        told.extend(e | {"data": payload(e)} for m in messages for e in unwrap({"message": m}))
+        told.extend(e for m in messages for e in unwrap({"message": m}))
         return [event["data"] for event in told if event["data"].get("action") == "launch"]
 
     (launch,) = wait_for("our own event", launches)

@@ -1,13 +1,13 @@
 """Compute's API in memory, over the same cloud as the stand-in's REST API."""
 
-from rayflex.clients.compute.errors import ComputeError, refusal
+from rayflex.clients.google_errors import GoogleError, refusal
 from rayflex.model.enrolment import region_of
 from rayflex.model.status import Cause, Fault
 from rayflex.sandbox.compute.machine_types import machine_type
 from rayflex.sandbox.compute.vm import Refusal
 
-UNREACHED = ComputeError(Fault(Cause.UNREADABLE, "Compute could not be reached"))
-RATE_LIMITED = ComputeError(Fault(Cause.RATE_LIMITED, "Rate limit exceeded"), 403)
+UNREACHED = GoogleError(Fault(Cause.UNREADABLE, "Compute could not be reached"))
+RATE_LIMITED = GoogleError(Fault(Cause.RATE_LIMITED, "Rate limit exceeded"), 403)
 
 
 class MemoryZone:

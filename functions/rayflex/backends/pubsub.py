@@ -1,12 +1,13 @@
 """Events on Pub/Sub, in the binary mode of CloudEvents' binding."""
 
-import json
 from functools import cached_property
 from typing import Any
 
+from cloudevents.conversion import to_binary
+
 from rayflex.clients.google import Google
 from rayflex.clients.google_errors import ONCE, translated
-from rayflex.model.events import cloud_event, target_of
+from rayflex.model.events import as_cloud_event, target_of
 from rayflex.model.signals import Event
 from rayflex.settings import Settings
 
@@ -27,11 +28,8 @@ class PubSubBus:
         return PublisherClient(transport=transport(channel=grpc.insecure_channel(self._emulator)))
 
     def publish(self, event: Event) -> None:
-        fields = cloud_event(event)
-        data, kind = json.dumps(fields.pop("data")).encode(), fields.pop("datacontenttype")
-        attributes = {f"ce-{name}": value for name, value in fields.items()}
-        message = {"data": data, "attributes": attributes | {"content-type": kind}}
-        self._send(target_of(event), message)
+        attributes, data = to_binary(as_cloud_event(event))
+        self._send(target_of(event), {"data": data, "attributes": attributes})
 
     def forward(self, function: str, body: bytes) -> None:
         self._send(function, {"data": body})

@@ -1,12 +1,15 @@
 """Reaching Google's APIs, or the sandbox's stand-in for them."""
 
 import base64
-import time
 from functools import cached_property
+from threading import Lock
 from typing import TYPE_CHECKING, Any
+
+from cachetools import TTLCache, cached
 
 from rayflex.clients.google_errors import TIMEOUT, translated
 from rayflex.model.errors import Unavailable
+from rayflex.model.status import Cause
 
 if TYPE_CHECKING:
     from google.auth.credentials import Credentials
@@ -18,13 +21,20 @@ SCOPES = [
 SECRET_KEPT = 120.0  # each read is billed, and a busy cluster is probed every few seconds
 
 
+def secret_text(encoded: str, name: str) -> str:
+    try:
+        return base64.b64decode(encoded).decode()
+    except ValueError:
+        raise Unavailable(f"The secret {name} is not UTF-8 text.", Cause.MISCONFIGURED) from None
+
+
 class Google:
     """Clients are imported when first used, since most calls of a function need few of them."""
 
     def __init__(self, stand_in: str = "", notices: str = "") -> None:
         """`notices` is the topic on which VMs publish theirs."""
         self.stand_in, self.notices = stand_in, notices
-        self._secrets: dict[str, tuple[float, str]] = {}
+        self.secret = cached(TTLCache[Any, str](1024, SECRET_KEPT), lock=Lock())(self._read_secret)
 
     def endpoint(self, service: str) -> str:
         return self.stand_in or f"https://{service}.googleapis.com"
@@ -43,17 +53,9 @@ class Google:
             fix = "run `gcloud auth application-default login`"
             raise Unavailable(f"there are no Google Cloud credentials; {fix}") from None
 
-    def secret(self, version: str) -> str:
-        """The text of a Secret Manager version."""
-        read_at, text = self._secrets.get(version, (-SECRET_KEPT, ""))
-        if not text or time.monotonic() > read_at + SECRET_KEPT:
-            text = self._read_secret(version)
-            self._secrets[version] = time.monotonic(), text
-        return text
-
     def _read_secret(self, version: str) -> str:
         reply = self.call("secretmanager", f"v1/{version}:access", f"The secret {version}")
-        return base64.b64decode(reply["payload"].get("data", "")).decode(errors="replace").strip()
+        return secret_text(reply["payload"].get("data", ""), version).strip()
 
     def call(self, service: str, path: str, what: str, body: object = None) -> dict[str, Any]:
         """For the few plain reads whose client would cost more to import than they do to make."""

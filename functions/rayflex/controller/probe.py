@@ -8,36 +8,21 @@ from rayflex.model.errors import Unavailable
 from rayflex.model.gcs import Health
 from rayflex.model.signals import Signal
 from rayflex.model.status import Unknown
-from rayflex.ports import Services, Site
+from rayflex.ports import Services
 from rayflex.rules.state.fingerprints import gcs_fingerprint
 from rayflex.rules.state.gcs_health import gcs_health
-
-SITE_KEPT = 25.0
-
-
-def _recent_site(services: Services, cluster: str) -> Site | None:
-    now, recent = services.clock(), services.recent_sites
-    for key in [key for key, (at, _) in recent.copy().items() if now >= at + SITE_KEPT]:
-        recent.pop(key, None)
-    if known := recent.get(cluster):
-        return known[1]
-    if site := services.site(cluster):
-        recent[cluster] = now, site
-    return site
 
 
 def probe(services: Services, cluster: str, signals: Sequence[Signal]) -> None:
     """Publishes an event if GCS is not as the last round saw it. It reads no platform."""
     if services.dry_run:
         return
-    site, ledger, now = (
-        _recent_site(services, cluster),
-        services.store.ledger(cluster),
-        services.clock(),
-    )
+    ledger, now = services.store.ledger(cluster), services.clock()
     if not ledger.conditions:
         return  # no round has seen it yet, or its last one has been
-    if site is None:
+    try:
+        site = services.recent_site(cluster)
+    except LookupError:
         ask_for_round(services, cluster)  # which ends its alerts, should no event have come
         return
     ask_for_probe(services, cluster, signals, busy=ledger.busy)

@@ -1,9 +1,13 @@
 """Unwrapping what Pub/Sub, Eventarc and gcloud put around a log entry or a CloudEvent."""
 
 import base64
+import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import msgspec
+from cloudevents.conversion import to_dict
+from cloudevents.http import CloudEvent, from_http
 from msgspec import Struct
 
 from rayflex.inputs.validate import Json, json_value, shaped
@@ -24,10 +28,22 @@ class _SavedRequest(Struct):
     body: Any
 
 
-def binary_event(headers: Mapping[str, str]) -> Json | None:
-    """The attributes of a CloudEvent that travels in headers, or in a message's attributes."""
-    found = {k[3:].lower(): v for k, v in headers.items() if k.lower().startswith("ce-")}
-    return found if "specversion" in found else None
+def in_request(headers: Mapping[str, str], body: bytes, where: str) -> object:
+    """What a request or a Pub/Sub message carries: a CloudEvent in binary mode, or JSON."""
+    given = {k[3:].lower(): v for k, v in headers.items() if k.lower().startswith("ce-")}
+    return _read(headers, body, given) if "specversion" in given else json_value(body, where)
+
+
+def _read(headers: Mapping[str, str], body: bytes | str, given: Json) -> list[CloudEvent]:
+    """Other people's events are left unread: they need not be JSON, or well formed."""
+    if not str(given.get("type")).startswith((*CARRIERS, "dev.rayflex.")):
+        return []
+    try:
+        event = from_http(headers, body, msgspec.json.decode)
+    except Exception as error:  # its words may quote the data
+        raise BadInput(f"the CloudEvent is malformed ({type(error).__name__})") from None
+    event["time"] = given.get("time")  # the library would make one up
+    return [event]
 
 
 def unwrap(value: object, depth: int = 0) -> Iterator[Json]:
@@ -37,25 +53,16 @@ def unwrap(value: object, depth: int = 0) -> Iterator[Json]:
     if isinstance(value, list):
         for item in value:
             yield from unwrap(item, depth + 1)
+    elif isinstance(value, CloudEvent):
+        yield from unwrap(value.data, depth + 1) if value["type"] in CARRIERS else [to_dict(value)]
     elif not isinstance(value, dict):
         raise BadInput("the event is not a JSON object")
     elif "specversion" in value:
-        if isinstance(value.get("data_base64"), str):
-            value = value | {"data": _base64(value["data_base64"])}
-        if value.get("type") in CARRIERS:
-            yield from unwrap(payload(value), depth + 1)
-        else:
-            yield value
+        yield from unwrap(_read({}, json.dumps(value), value), depth)
     elif "logName" in value or "protoPayload" in value:
         yield value
     else:
         yield from unwrap(_inside(value), depth + 1)
-
-
-def payload(event: Json) -> object:
-    """A CloudEvent's data. It is parsed only now, since other people's need not be JSON."""
-    data = event.get("data")
-    return json_value(data, "the event's data") if isinstance(data, bytes) else data
 
 
 def _inside(value: Json) -> object:
@@ -65,23 +72,15 @@ def _inside(value: Json) -> object:
         return _message(value["data"])
     if "headers" in value and "body" in value:
         request = shaped(value, _SavedRequest, "the saved request")
-        event = binary_event(request.headers)
-        return event | {"data": request.body} if event else request.body
+        return in_request(request.headers, json.dumps(request.body).encode(), "its body")
     raise BadInput("the event is neither a log entry, a CloudEvent nor a Pub/Sub message")
 
 
 def _message(value: object) -> object:
     message = shaped(value, _Message, "the Pub/Sub message")
-    data = _base64(message.data or "")
-    if event := binary_event(message.attributes or {}):
-        return event | {"data": data}
-    return json_value(data, "the Pub/Sub message's data")
-
-
-def _base64(text: str) -> bytes:
-    """Either alphabet: gcloud prints the URL-safe one."""
-    try:
-        standard = text.replace("-", "+").replace("_", "/").rstrip("=")
-        return base64.b64decode(standard + "=" * (-len(standard) % 4), validate=True)
+    try:  # gcloud prints the URL-safe alphabet, and this takes both
+        text = message.data or ""
+        data = base64.b64decode(text + "=" * (-len(text) % 4), "-_", validate=True)
     except ValueError:
         raise BadInput("the message's data is not base64") from None
+    return in_request(message.attributes or {}, data, "the Pub/Sub message's data")

@@ -1,6 +1,5 @@
 """Reading users' files, as people save them."""
 
-import codecs
 import io
 import json
 import math
@@ -10,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, cast
 
 import yaml
 
@@ -19,7 +18,7 @@ from rayflex.model.errors import BadInput
 LARGEST_FILE = 256 * 2**20
 MOST_ALIASED = 1_000_000  # values that aliases and merges add to those written
 DEEPEST = 200
-JSON_START = re.compile(r'\s*[\[{\s]+"')
+JSON_START = re.compile(r'\s*[\[{][\[\]{}\s]*("|$)')
 # What kubectl and gcloud print beside their output, and `2>&1` saves with it; and the byte-order
 # mark of a file that was joined to another. A failure is no chatter: the output is then not whole.
 CHATTER = re.compile(
@@ -28,46 +27,34 @@ CHATTER = re.compile(
     re.MULTILINE,
 )
 SPACE = re.compile(r"\s*")
-# What cannot be decoded becomes a NUL, which no such file has, so that its line can be named.
-codecs.register_error("rayflex", lambda error: ("\0", getattr(error, "end", 0)))
+# A NUL is UTF-16 without its mark; the others stand for bytes that are not UTF-8.
+UNDECODED = re.compile("[\0\udc80-\udcff]")
 
 
 @contextmanager
 def opened(path: str) -> Iterator[Iterator[str]]:
-    """The lines of a file, or of standard input for `-`, whatever a byte-order mark says."""
-
-    def lines(file: BinaryIO) -> Iterator[str]:
-        start = file.read(2)
-        codec = "utf-16" if start in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig"
-        decoder, rest = codecs.getincrementaldecoder(codec)("rayflex"), list[str]()
-        for chunk in chain([start], iter(lambda: file.read(2**20), b"")):
-            *ended, last = decoder.decode(chunk).split("\n")
-            for end in ended:
-                yield "".join([*rest, end, "\n"])
-                rest.clear()
-            rest.append(last)
-            if sum(map(len, rest)) > LARGEST_FILE:
-                raise _too_large(path)
-        yield "".join([*rest, decoder.decode(b"", True)])
-
+    """The lines of a file, or of standard input for `-`."""
     try:
-        file = sys.stdin.buffer if path == "-" else Path(path).open("rb")  # noqa: SIM115
-    except OSError as error:
+        with (
+            io.BufferedReader(cast(Any, sys.stdin.buffer))
+            if path == "-"
+            else Path(path).open("rb") as file
+        ):
+            codec = "utf-16" if file.peek(2)[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+            text = io.TextIOWrapper(file, codec, "surrogateescape", newline="\n")
+            yield iter(lambda: text.readline(LARGEST_FILE + 1), "")
+    except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
         raise BadInput(f"{path}: {error.strerror}") from None
-    with file:
-        yield lines(file)
-
-
-def _too_large(path: str) -> BadInput:
-    return BadInput(f"{path} is larger than {LARGEST_FILE >> 20} MiB; split it")
+    except UnicodeDecodeError:
+        raise BadInput(f"{path}: this is damaged UTF-16; save it as UTF-8") from None
 
 
 def whole(lines: Iterable[str], path: str) -> str:
     kept, size = io.StringIO(newline=""), 0
     for number, line in enumerate(lines, 1):
         if (size := size + kept.write(line)) > LARGEST_FILE:
-            raise _too_large(path)
-        if "\0" in line:
+            raise BadInput(f"{path} is larger than {LARGEST_FILE >> 20} MiB; split it")
+        if UNDECODED.search(line):
             raise BadInput(f"{path}, line {number}: this is not UTF-8; save it as UTF-8")
     return CHATTER.sub("", kept.getvalue())  # the line ends stay, and so line numbers stay true
 
@@ -88,13 +75,7 @@ def yaml_documents(path: str) -> list[object]:
 
 def yaml_in(text: str, path: str) -> list[object]:
     """JSON is taken too, and also several values of it in a row."""
-    if text.lstrip().startswith(("{", "[")):
-        try:
-            return json_in(text, path)
-        except BadInput:
-            if JSON_START.match(text):
-                raise
-    return _from_yaml(text, path)
+    return json_in(text, path) if JSON_START.match(text) else _from_yaml(text, path)
 
 
 def json_in(text: str, path: str) -> list[object]:

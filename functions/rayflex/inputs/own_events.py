@@ -4,7 +4,6 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from rayflex.inputs.envelopes import payload
 from rayflex.inputs.validate import Json, moment, shaped
 from rayflex.model.signals import EventType, Kind, Signal
 
@@ -43,9 +42,9 @@ def own_signal(event: Json) -> Signal | None:
     attributes = shaped(event, _Attributes, where)
     time = moment(attributes.time, f"{where}'s time")
     if kind is not Kind.INSTANCE_NOTICE:
-        about = shaped(payload(event), _AboutCluster, f"{where}'s data")
+        about = shaped(event.get("data"), _AboutCluster, f"{where}'s data")
         return Signal(kind, about.cluster, attributes.id, time, about.cluster, hop=about.hop)
-    notice = shaped(payload(event), _Notice, f"{where}'s data")
+    notice = shaped(event.get("data"), _Notice, f"{where}'s data")
     return Signal(
         kind,
         notice.name,

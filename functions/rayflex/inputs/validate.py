@@ -1,7 +1,6 @@
 """Checking raw data against a declared shape."""
 
 import difflib
-import re
 from collections.abc import Iterable
 from typing import Annotated, Any, TypeVar
 
@@ -16,18 +15,6 @@ Json = dict[str, Any]
 Amount = Annotated[float, msgspec.Meta(ge=0, le=1e24)]
 
 
-# msgspec's names for types, in a file's terms.
-TYPES = {
-    "int": "a whole number",
-    "float": "a number",
-    "str": "text",
-    "bool": "true or false",
-    "array": "a list",
-    "object": "a map",
-    "null": "nothing",
-}
-
-
 def shaped(value: object, shape: type[T], where: str) -> T:
     """`value` as a `shape`, or an error that names the field. Numbers may be quoted."""
     try:
@@ -35,10 +22,6 @@ def shaped(value: object, shape: type[T], where: str) -> T:
     except (msgspec.ValidationError, UnicodeError, OverflowError) as error:
         problem, _, path = str(error).partition(" - at ")
         path = path.rpartition("$")[2].strip("`")
-        if missing := re.fullmatch(r"Object missing required field `(.*)`", problem):
-            path, problem = f"{path}.{missing[1]}", "missing. Add it"
-        problem = re.sub(r"`(\w+)( \| null)?`", lambda m: TYPES.get(m[1], m[1]), problem)
-        problem = problem.replace("Expected", "write").replace(", got", ", not")
         # A `where` that has a key of its own is continued by the path.
         place = f"{where}{path}" if ": " in where or not path else f"{where}: {path.lstrip('.')}"
         raise BadInput(f"{place}: {problem}.") from None

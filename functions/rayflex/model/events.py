@@ -3,6 +3,9 @@
 import hashlib
 from typing import Any
 
+from cloudevents.conversion import to_dict
+from cloudevents.http import CloudEvent
+
 from rayflex.model.actions import Outcome
 from rayflex.model.gcs import Health
 from rayflex.model.ledger import Alert
@@ -96,15 +99,18 @@ def action_taken(cluster: str, time: float, action: dict[str, Any], outcome: Out
     return _event(EventType.ACTION_TAKEN, cluster, time, time, action, **data)
 
 
-def cloud_event(event: Event) -> dict[str, Any]:
-    """In CloudEvents' structured form."""
-    return {
-        "specversion": "1.0",
+def as_cloud_event(event: Event) -> CloudEvent:
+    attributes = {
         "type": event.type.value,
         "source": "//rayflex.dev",
         "id": event.id,
         "subject": event.cluster,
         "time": format_time(event.time),
         "datacontenttype": "application/json",
-        "data": {"cluster": event.cluster, **event.data},
     }
+    return CloudEvent(attributes, {"cluster": event.cluster, **event.data})
+
+
+def cloud_event(event: Event) -> dict[str, Any]:
+    """In CloudEvents' structured mode."""
+    return to_dict(as_cloud_event(event))

@@ -18,6 +18,9 @@ class Role(StrEnum):
     OTHER = "other"  # not, or no longer, ours to count or touch
 
 
+ROLES = {"head": Role.HEAD, "worker": Role.WORKER}
+
+
 class Phase(StrEnum):
     STARTING = "starting"
     RUNNING = "running"

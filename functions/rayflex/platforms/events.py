@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping
 
-from rayflex.inputs.envelopes import binary_event, unwrap
+from rayflex.inputs.envelopes import in_request, unwrap
 from rayflex.inputs.own_events import own_signal
-from rayflex.inputs.validate import json_value
 from rayflex.model.signals import Signal
 from rayflex.platforms.compute.log_entries import instance_signal
 from rayflex.platforms.kuberay.log_entries import gke_signals
@@ -21,6 +20,4 @@ def decode(value: object) -> list[Signal]:
 
 
 def decode_request(headers: Mapping[str, str], body: bytes) -> list[Signal]:
-    if event := binary_event(headers):
-        return decode(event | {"data": body})
-    return decode(json_value(body, "the request's body"))
+    return decode(in_request(headers, body, "the request's body"))

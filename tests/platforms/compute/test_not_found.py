@@ -5,8 +5,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from rayflex.clients.compute.api import ComputeError, Zone
+from rayflex.clients.compute.api import Zone
 from rayflex.clients.google import Google
+from rayflex.clients.google_errors import GoogleError
 from rayflex.model.actions import Remove, Reroute, Result
 from rayflex.model.status import Cause
 from rayflex.sandbox.compute.rest import Trouble
@@ -60,7 +61,7 @@ def test_an_answer_that_is_not_computes_is_no_word_of_a_vm(status, body):
 
     with HTTPServer(("127.0.0.1", 0), Proxy) as server:
         threading.Thread(target=server.handle_request, daemon=True).start()
-        with pytest.raises(ComputeError):
+        with pytest.raises(GoogleError):
             Zone(Google(f"http://127.0.0.1:{server.server_port}"), "p", "z").instance("vm")
 
 

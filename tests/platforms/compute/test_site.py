@@ -89,7 +89,7 @@ def test_the_functions_load_neither_ray_nor_compute_until_it_is_called():
 
 def test_only_three_services_are_loaded_and_the_package_still_works_for_others():
     code = """
-import sys, rayflex.adapters.compute.sdk
+import sys, rayflex.clients.compute.sdk
 print(sum(name.endswith('.client') and 'compute_v1' in name for name in sys.modules))
 from google.cloud import compute_v1
 print(compute_v1.DisksClient.__name__)

@@ -134,6 +134,7 @@ def test_lowering_the_mode_undoes_our_marks_and_a_pause_undoes_nothing(kube, rou
 
 @pytest.mark.operator
 def test_manage_stops_when_its_count_keeps_being_set_back(kube):
+    kube.may_lose_any = True
     kube.create("manage")
     kube.step(2)
     kube.ray.want(1)
@@ -238,7 +239,7 @@ def test_200_short_jobs_and_one_real_fault_make_one_alert_and_leave_no_timer(kub
         # The simulated clock runs ahead of the API server's, on which new pods would look old.
         for _ in range(3):
             minutes_pass(2)
-        kube.ahead, services = 0, replace(services, recent_sites={})
+        kube.ahead, services = 0, replace(services)  # which has no site in its cache
 
     alerts = [event for event in told if "alert" in event["type"]]
     assert [(a["data"]["owner"], a["data"]["cause"], a["data"]["state"]) for a in alerts] == [

@@ -172,6 +172,7 @@ def test_a_vm_that_was_never_seen_is_lost_once_its_node_has_gone_too(kube):
 
 
 def test_a_cluster_that_is_made_again_inherits_no_trouble_of_its_namesake(kube):
+    kube.may_lose_any = True
     kube.create("manage")
     kube.step(2)
     kube.ray.want(1)

@@ -96,9 +96,7 @@ def _resend(
     as_json: bool,
 ) -> bool:
     for number, each in enumerate(services.store.parked() if parked else (), 1):
-        items.append(
-            (f"parked event {number}", {"reason": "", "body": each.body.decode(errors="replace")})
-        )
+        items.append((f"parked event {number}", each.body))
     events = sorted(saved_events(items, complain), key=lambda saved: saved.time)
     run = partial(resend.dry_run, services, seen=set())
     if apply and announce(services, f"run rounds for {len(events)} events."):

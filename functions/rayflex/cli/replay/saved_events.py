@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-from rayflex.inputs.envelopes import payload, unwrap
+from rayflex.inputs.envelopes import unwrap
 from rayflex.inputs.files import json_in
 from rayflex.inputs.validate import Json, json_value
 from rayflex.model.errors import BadInput
@@ -46,16 +46,12 @@ def saved_events(
     """Only those that Rayflex reacts to."""
     for place, item in items:
         try:
-            if (
-                isinstance(item, dict)
-                and isinstance(body := item.get("body"), str)
-                and "reason" in item
+            if isinstance(item, dict) and item.keys() >= {"reason", "body"}:  # `parked --json`
+                item = str(item["body"]).encode()
+            for event in unwrap(
+                json_value(item, "the parked event") if isinstance(item, bytes) else item
             ):
-                item = json_value(body.encode(), "the parked event")
-            for event in unwrap(item):
                 if signals := decode(event):
-                    data = {"data": payload(event)} if "specversion" in event else {}
-                    plain = {key: value for key, value in event.items() if key != "data_base64"}
-                    yield SavedEvent(plain | data, signals)
+                    yield SavedEvent(event, signals)
         except BadInput as error:
             complain(f"{place}: {error}")

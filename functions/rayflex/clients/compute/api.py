@@ -7,17 +7,14 @@ from typing import Any
 from google.protobuf import json_format
 
 from rayflex.clients.compute import sdk
-from rayflex.clients.compute.errors import ComputeError, translated, unless_missing
 from rayflex.clients.compute.instances import CLUSTER_LABEL
 from rayflex.clients.google import Google
-from rayflex.clients.google_errors import ONCE
+from rayflex.clients.google_errors import ONCE, GoogleError, translated, unless_missing
 from rayflex.inputs.validate import Json
 from rayflex.model.enrolment import region_of
 from rayflex.model.errors import BadInput
 from rayflex.model.status import Cause, Fault
 from rayflex.model.times import parse_time
-
-__all__ = ["ComputeError", "Zone", "Zones", "check_properties", "newest_image"]
 
 # Disks and metadata, with its scripts, are most of an instance.
 INSTANCE_FIELDS = (
@@ -59,7 +56,7 @@ def _call(google: Google, kind: Any, method: str, request: Json) -> Json:
     with translated():
         answer = _json(getattr(_client(kind, google), method)(request, **ONCE))
     if "name" not in answer:  # every resource and operation has one
-        raise ComputeError(Fault(Cause.UNREADABLE, "The answer was not Compute's"))
+        raise GoogleError(Fault(Cause.UNREADABLE, "The answer was not Compute's"))
     return answer
 
 
@@ -116,7 +113,7 @@ class Zone:
         return self._get(sdk.InstancesClient, f"instances/{name}", instance=name)
 
     def guest_attribute(self, instance: str, key: str) -> str:
-        """Raises ComputeError if the VM has not set it."""
+        """Raises GoogleError if the VM has not set it."""
         request = self._place | {"instance": instance, "variable_key": key}
         with translated():
             client = _client(sdk.InstancesClient, self._google)

@@ -1,11 +1,10 @@
 """Compute Engine's instances and operations, as JSON."""
 
-from collections.abc import Iterable
-
 from msgspec import Struct, field
 
+from rayflex.clients.google_errors import known_fault
 from rayflex.inputs.validate import moment, shaped
-from rayflex.model.machines import Machine, Operation, Phase, Role
+from rayflex.model.machines import ROLES, Machine, Operation, Phase, Role
 from rayflex.model.status import Cause, Fault
 
 CLUSTER_LABEL = "ray-cluster-name"
@@ -16,7 +15,6 @@ OWN_LABEL, LAUNCHED = "rayflex", "launched"
 HEAD_ZONE_LABEL = "rayflex-head-zone"
 SET_UP = "up-to-date"
 
-ROLES = {"head": Role.HEAD, "worker": Role.WORKER}
 # Any other status counts as paused: a state that we do not know licenses nothing.
 PHASES = {
     "PENDING": Phase.STARTING,
@@ -31,18 +29,6 @@ PHASES = {
 }
 # How long Compute lets the guest shut down.
 SPOT_SHUTDOWN, SHUTDOWN = 30, 120
-# By the start of an error's code.
-CAUSES = {
-    "ZONE_RESOURCE_POOL_EXHAUSTED": Cause.STOCKOUT,
-    "insufficientCapacity": Cause.STOCKOUT,
-    "QUOTA_EXCEEDED": Cause.QUOTA_EXCEEDED,
-    "quotaExceeded": Cause.QUOTA_EXCEEDED,
-    "rateLimitExceeded": Cause.RATE_LIMITED,
-    "userRateLimitExceeded": Cause.RATE_LIMITED,
-    "RESOURCE_OPERATION_RATE_EXCEEDED": Cause.RATE_LIMITED,
-    "forbidden": Cause.PERMISSION_DENIED,
-    "SERVICE_ACCOUNT_ACCESS_DENIED": Cause.PERMISSION_DENIED,
-}
 
 
 class _Interface(Struct):
@@ -113,15 +99,6 @@ def read_instance(raw: object, cluster: str, home: str = "") -> Machine:
         launched_by_us=is_ours,
         tells_name=is_ours,
     )
-
-
-def known_fault(errors: Iterable[tuple[str, str]]) -> Fault | None:
-    """The first of these codes and messages whose cause we know."""
-    for code, message in errors:
-        for start, cause in CAUSES.items():
-            if code.startswith(start):
-                return Fault(cause, message or code)
-    return None
 
 
 def read_operation(raw: object) -> Operation:

@@ -39,9 +39,11 @@ class Keyring:
             if SECRET_VERSION.fullmatch(place):
                 return lambda: google.secret(place)
             try:
-                content = Path(place).read_text(errors="replace").strip()
-            except OSError as error:
-                raise BadInput(f"{name}: {place}: {error.strerror}") from None
+                content = Path(place).read_text("utf-8").strip()
+            except (OSError, UnicodeError) as error:
+                raise BadInput(
+                    f"{name}: {place}: {getattr(error, 'strerror', 'not UTF-8')}"
+                ) from None
             return lambda: content
 
         token, path = environment.get("RAY_AUTH_TOKEN", "").strip(), "RAY_AUTH_TOKEN_PATH"

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from rayflex.clients.compute.api import ComputeError, Zones
+from rayflex.clients.compute.api import Zones
 from rayflex.clients.compute.instances import SET_UP, STATUS_LABEL
 from rayflex.clients.google import Google
+from rayflex.clients.google_errors import GoogleError
 from rayflex.inputs.validate import Json
 from rayflex.model.actions import DONE, SKIPPED, Launch, MarkReady, Outcome, Remove, Reroute, Result
 from rayflex.model.enrolment import Enrolment
@@ -63,7 +64,7 @@ class Actions:
             return SKIPPED  # more calls would only prolong it
         try:
             return Outcome(Result.DONE, operation=call()["name"])
-        except ComputeError as error:
+        except GoogleError as error:
             if error.missing in {f"instances/{n}" for m in moot_without for n in (m.id, m.name)}:
                 return DONE  # a spot VM may go at any moment, and then there is nothing to do
             self.is_throttled |= error.cause == Cause.RATE_LIMITED

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from rayflex.clients.compute.api import ComputeError, Zones
+from rayflex.clients.compute.api import Zones
+from rayflex.clients.google_errors import GoogleError
 from rayflex.clients.serve import probe_proxies
 from rayflex.inputs.validate import Json
 from rayflex.model.enrolment import Enrolment
@@ -20,11 +21,11 @@ def read_route(zones: Zones, enrolment: Enrolment, machines: Sequence[Machine]) 
     name, port = f"the endpoint group {enrolment.endpoint_group}", enrolment.serve_port
     members = [machine for machine in machines if machine.role is not Role.OTHER]
     places = sorted({enrolment.zone, *(machine.zone for machine in members)})
-    found, faults = list[Json](), dict[str, ComputeError]()
+    found, faults = list[Json](), dict[str, GoogleError]()
     for zone in places:
         try:
             found += zones(zone).endpoints(enrolment.endpoint_group)
-        except ComputeError as error:
+        except GoogleError as error:
             faults[zone] = error
     if len(faults) == len(places):
         return Unknown(f"Could not read {name}: {faults[places[0]]}", faults[places[0]].cause)
@@ -43,6 +44,6 @@ def read_route(zones: Zones, enrolment: Enrolment, machines: Sequence[Machine]) 
     )
 
 
-def _unread(name: str, zone: str, error: ComputeError) -> Finding:
+def _unread(name: str, zone: str, error: GoogleError) -> Finding:
     message = f"Could not read {name} in {zone}, so that zone's endpoints stay as they are: {error}"
     return Finding(error.cause, Severity.WARNING, zone, message, "Make one in each pool's zone.")

@@ -27,7 +27,7 @@ def read_inventory(
     now: float,
     fan_out: FanOut,
 ) -> tuple[Inventory, dict[str, Json]]:
-    """The inventory, and the instances in it by id. Raises ComputeError for a needed zone.
+    """The inventory, and the instances in it by id. Raises GoogleError for a needed zone.
 
     Operations come first: what a finished one made is then either listed, or really gone.
     """

@@ -3,8 +3,9 @@
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 
-from rayflex.clients.compute.api import ComputeError, Zone, Zones
+from rayflex.clients.compute.api import Zone, Zones
 from rayflex.clients.compute.instances import read_instance
+from rayflex.clients.google_errors import GoogleError
 from rayflex.inputs.validate import Json
 from rayflex.model.enrolment import Enrolment
 from rayflex.model.ledger import Ledger
@@ -25,7 +26,7 @@ def is_time_to_search(signals: Sequence[Signal], now: float) -> bool:
 
 def members_nearby(zone: Zone, cluster: str, home: str) -> list[Json]:
     """Those in the region's other zones, as far as they can be read."""
-    with suppress(ComputeError):
+    with suppress(GoogleError):
         found = zone.instances_nearby(cluster)
         return [vm for vm in found if read_instance(vm, cluster, home).role is not Role.OTHER]
     return []
@@ -38,19 +39,19 @@ def list_instances(
     remembered: Collection[str],
     search: bool,
     fan_out: FanOut,
-) -> tuple[list[Json], dict[str, ComputeError]]:
+) -> tuple[list[Json], dict[str, GoogleError]]:
     """The VMs, and the zones that could not be listed. `remembered` are the ledger's zones.
 
     The head's zone must be read. So must each pool's, until the ledger knows what is there.
     """
     cluster, home = enrolment.cluster.name, enrolment.zone
     is_new = not ledger.records and (not ledger.conditions or ledger.unreadable_since is not None)
-    needed, unread = enrolment.zones if is_new else {home}, dict[str, ComputeError]()
+    needed, unread = enrolment.zones if is_new else {home}, dict[str, GoogleError]()
 
     def in_zone(zone: str) -> list[Json]:
         try:
             return zones(zone).instances(cluster)
-        except ComputeError as error:
+        except GoogleError as error:
             if zone in needed:
                 raise
             unread[zone] = error
@@ -64,7 +65,7 @@ def list_instances(
     return vms, unread
 
 
-def unread_zone(zone: str, error: ComputeError) -> Finding:
+def unread_zone(zone: str, error: GoogleError) -> Finding:
     """Its subject is the zone, which keeps launches out of it."""
     message = f"The VMs in {zone} cannot be listed, so none is launched or removed there: {error}"
     remedy = "Wait: its workers still count, and the other zones are served."

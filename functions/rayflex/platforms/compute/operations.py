@@ -5,8 +5,9 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from rayflex.clients.compute.api import ComputeError, Zone, Zones
+from rayflex.clients.compute.api import Zone, Zones
 from rayflex.clients.compute.instances import read_operation
+from rayflex.clients.google_errors import GoogleError
 from rayflex.model.ledger import Intent
 from rayflex.model.machines import Machine, Operation, Phase
 from rayflex.model.status import Cause, Fault, Unknown
@@ -32,7 +33,7 @@ def launch_operation(zone: Zone, intent: Intent) -> Operation | Unknown | None:
             if each.get("clientOperationId") == intent.id and each["operationType"] == "bulkInsert"
         )
         return next(sent, None)
-    except ComputeError as error:
+    except GoogleError as error:
         return Unknown(str(error), error.cause)
 
 
@@ -43,7 +44,7 @@ def shortfall(zone: Zone, intent: Intent, launch: str, absent: Collection[str]) 
     """
     try:
         recent = zone.operations(intent.created - CLOCK_SKEW)
-    except ComputeError:
+    except GoogleError:
         return None
     group = next((each.get("operationGroupId") for each in recent if each["name"] == launch), None)
     tried = {
@@ -63,7 +64,7 @@ def with_preemptions(zones: Zones, machines: list[Machine], now: float) -> list[
     last: dict[str, float] = {}
     for zone in sorted({machine.zone for machine in stopped}):
         first = min(m.stopped or m.started for m in stopped if m.zone == zone)
-        with suppress(ComputeError):
+        with suppress(GoogleError):
             for each in zones(zone).operations(
                 max(first - LONGEST_PREEMPTION, now - FURTHEST_BACK)
             ):

@@ -4,9 +4,10 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 
-from rayflex.clients.compute.api import ComputeError, Zone, check_properties, newest_image
+from rayflex.clients.compute.api import Zone, check_properties, newest_image
 from rayflex.clients.compute.instances import read_instance
 from rayflex.clients.google import Google
+from rayflex.clients.google_errors import GoogleError
 from rayflex.inputs.validate import Json
 from rayflex.model.errors import BadInput
 from rayflex.model.machines import Machine, Phase, Role
@@ -75,14 +76,14 @@ def survey(
 
 def _is_retired(google: Google, project: str, image: str) -> bool:
     """A family whose images are all deprecated is not found, though each can still be named."""
-    with suppress(ComputeError):  # the functions may have rights that the caller lacks
+    with suppress(GoogleError):  # the functions may have rights that the caller lacks
         if parts := FAMILY.search(image):
             return newest_image(google, parts[1] or project, parts[2]) is None
     return False
 
 
 def _image_of(zone: Zone, vm: str) -> str:
-    with suppress(ComputeError):
+    with suppress(GoogleError):
         if source := boot_disk(zone.instance(vm) or {}).get("source"):
             return str((zone.disk(source.rpartition("/")[2]) or {}).get("sourceImage", ""))
     return ""

@@ -153,9 +153,6 @@ class Kubernetes:
             reply = self._open(method, at, body, query, headers, TIMEOUT)
             return msgspec.json.decode(reply.data, type=Json)
 
-    def patch(self, at: str, edits: list[Json]) -> None:
-        self.call("PATCH", at, edits, kind="json-patch+json", fieldManager="rayflex")
-
     def get(self, at: str) -> Json | None:
         try:
             return self.call("GET", at)
@@ -191,3 +188,7 @@ class Kubernetes:
         with _translated(f"Kubernetes ({self.context})"):
             for line in self._open("GET", at, None, query, {}, seconds + TIMEOUT):
                 yield msgspec.json.decode(line, type=Json)
+
+
+def json_patch(api: Kubernetes, at: str, edits: list[Json]) -> None:
+    api.call("PATCH", at, edits, kind="json-patch+json", fieldManager="rayflex")

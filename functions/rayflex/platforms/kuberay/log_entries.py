@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
-from rayflex.inputs.validate import Json, moment, shaped
+from msgspec import field
+from msgspec.structs import replace
+
+from rayflex.inputs.validate import Json, moment
 from rayflex.model.errors import BadInput
 from rayflex.model.signals import Kind, Signal
-from rayflex.platforms.kuberay.objects.kinds import CLUSTER_LABEL
+from rayflex.platforms.kuberay.objects.kinds import CLUSTER_LABEL, Metadata, Part, read
 
 METHOD = re.compile(r"io\.(?:k8s\.core|ray)\.v\w+\.(pods|nodes|rayclusters)\.([\w.]+)")
 RESOURCE = re.compile(r"[\w.]+/v\w+(?:/namespaces/([^/]+))?/\w+(?:/([^/]+))?(?:/\w+)?")
@@ -26,74 +28,119 @@ PENDING = ("FailedScheduling", "NotTriggerScaleUp", "FailedScaleUp")
 Found = tuple[Kind, str, str, str]  # a kind, a namespace, a subject, and its RayCluster if known
 
 
-def _at(value: object, *keys: str) -> Any:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
+class _Resource(Part):
+    labels: dict[str, str] = {}
 
 
-def _text(value: object, *keys: str) -> str:
-    found = _at(value, *keys)
-    return found if isinstance(found, str) else ""
+class _Entry(Part):
+    resource: _Resource
+    timestamp: str = ""
+    insert_id: str = ""
 
 
-def gke_signals(entry: Json) -> Iterator[Signal]:
-    if not _text(entry, "resource", "type").startswith("k8s_"):
-        return
-    place = (
-        _text(entry, "resource", "labels", k) for k in ("project_id", "location", "cluster_name")
-    )
-    context, payload = "_".join(("gke", *place)), entry.get("jsonPayload")
-    found = (*_audited(entry.get("protoPayload")), *_event(payload), *_autoscaler(payload))
+class _Status(Part):
+    code: int = 0
+
+
+class _Object(Part):
+    kind: str = ""
+    metadata: Metadata = field(default_factory=Metadata)
+
+
+class _Audit(Part):
+    resource_name: str = ""
+    status: _Status = field(default_factory=_Status)
+    response: _Object = field(default_factory=_Object)
+
+
+class _Named(Part):
+    kind: str = ""
+    name: str = ""
+    namespace: str = ""
+
+
+class _Event(Part):
+    involved_object: _Named
+    reason: str = ""
+    source: dict[str, str] = {}
+
+
+class _WaitingPod(_Named):
+    controller: _Named = field(default_factory=_Named)
+
+
+class _PodGroup(Part):
+    sample_pod: _WaitingPod
+
+
+class _Unhandled(Part):
+    pod_group: _PodGroup
+
+
+class _Pods(Part):
+    unhandled_pod_groups: list[_Unhandled] = []
+    triggering_pods: list[_WaitingPod] = []
+
+
+class _Decision(Part):
+    scale_up: _Pods = field(default_factory=_Pods)
+    no_scale_up: _Pods = field(default_factory=_Pods)
+
+
+def gke_signals(raw: Json) -> Iterator[Signal]:
+    match raw:
+        case {"resource": {"type": str(type)}} if not type.startswith("k8s_"):
+            return
+        case {"resource": _, "protoPayload": {"methodName": str(method)} as audit}:
+            found = _audited(method, audit)
+        case {"resource": _, "jsonPayload": {"involvedObject": _} as event}:
+            found = _event(read(event, _Event, "the log entry: jsonPayload"))
+        case {"resource": _, "jsonPayload": {"decision": said} | {"noDecisionStatus": said}}:
+            found = _autoscaler(read(said, _Decision, "the cluster autoscaler's entry"))
+        case _:
+            return
     for kind, namespace, subject, cluster in dict.fromkeys(found):
-        stamp = _text(entry, "timestamp")
-        time = moment(stamp, "the log entry's timestamp") if stamp else None
-        id = _text(entry, "insertId")
-        yield Signal(
-            kind, subject, id, time, context=context, namespace=namespace, ray_cluster=cluster
+        entry = read(raw, _Entry, "the log entry")
+        place = (
+            entry.resource.labels.get(k, "") for k in ("project_id", "location", "cluster_name")
         )
+        time = moment(entry.timestamp, "the log entry's timestamp") if entry.timestamp else None
+        where = {
+            "context": "_".join(("gke", *place)),
+            "namespace": namespace,
+            "ray_cluster": cluster,
+        }
+        yield replace(Signal(kind, subject, entry.insert_id, time), **where)
 
 
-def _audited(audit: object) -> Iterator[Found]:
-    method = METHOD.fullmatch(_text(audit, "methodName"))
-    if not method or not method[2].endswith(WRITES) or _at(audit, "status", "code"):
+def _audited(name: str, raw: Json) -> Iterator[Found]:
+    if not (method := METHOD.fullmatch(name)) or not method[2].endswith(WRITES):
         return
-    if method[1] == "pods" and method[2].startswith(("exec", "attach", "portforward", "proxy")):
+    resource, verb, audit = method[1], method[2], read(raw, _Audit, "the log entry: protoPayload")
+    if audit.status.code or verb.startswith(("exec", "attach", "portforward", "proxy")):
         return
-    if not (path := RESOURCE.fullmatch(_text(audit, "resourceName"))):
+    if not (path := RESOURCE.fullmatch(audit.resource_name)):
         raise BadInput("the log entry: protoPayload.resourceName does not name an object")
-    metadata = _at(audit, "response", "metadata")
-    name, cluster = _text(metadata, "name") or path[2], _text(metadata, "labels", CLUSTER_LABEL)
-    is_others = _text(audit, "response", "kind") == "Pod" and not cluster
-    if name and not is_others:
-        kind = AUDITED.get((method[1], method[2]), CHANGED[method[1]])
-        yield kind, path[1] or "", name, name if method[1] == "rayclusters" else cluster
+    metadata = audit.response.metadata
+    name, cluster = metadata.name or path[2], metadata.label(CLUSTER_LABEL)
+    if name and (cluster or audit.response.kind != "Pod"):
+        kind = AUDITED.get((resource, verb), CHANGED[resource])
+        yield kind, path[1] or "", name, name if resource == "rayclusters" else cluster
 
 
-def _event(event: object) -> Iterator[Found]:
-    about = _at(event, "involvedObject")
-    resource, name = _text(about, "kind").lower() + "s", _text(about, "name")
+def _event(event: _Event) -> Iterator[Found]:
+    about, resource = event.involved_object, f"{event.involved_object.kind.lower()}s"
     # Rayflex's own Events are no news to it.
-    if resource not in CHANGED or _text(event, "source", "component") == "rayflex":
+    if resource not in CHANGED or event.source.get("component") == "rayflex":
         return
-    if not name:
+    if not about.name:
         raise BadInput("the log entry: jsonPayload.involvedObject has no name")
-    pending = resource == "pods" and _text(event, "reason") in PENDING
-    cluster = name if resource == "rayclusters" else ""
-    yield (
-        Kind.POD_PENDING if pending else CHANGED[resource],
-        _text(about, "namespace"),
-        name,
-        cluster,
-    )
+    kind = Kind.POD_PENDING if resource == "pods" and event.reason in PENDING else CHANGED[resource]
+    yield kind, about.namespace, about.name, about.name if resource == "rayclusters" else ""
 
 
-def _autoscaler(payload: object) -> Iterator[Found]:
-    where = "the cluster autoscaler's entry"
-    unhandled = _at(payload, "noDecisionStatus", "noScaleUp", "unhandledPodGroups") or []
-    pods = [_at(group, "podGroup", "samplePod") for group in shaped(unhandled, list[Json], where)]
-    pods += shaped(_at(payload, "decision", "scaleUp", "triggeringPods") or [], list[Json], where)
-    for pod in pods:
-        if _text(pod, "controller", "kind") == "RayCluster":
-            cluster = _text(pod, "controller", "name")
-            yield Kind.POD_PENDING, _text(pod, "namespace"), _text(pod, "name"), cluster
+def _autoscaler(said: _Decision) -> Iterator[Found]:
+    unhandled = (each.pod_group.sample_pod for each in said.no_scale_up.unhandled_pod_groups)
+    for pod in (*unhandled, *said.scale_up.triggering_pods):
+        if pod.controller.kind == "RayCluster":
+            yield Kind.POD_PENDING, pod.namespace, pod.name, pod.controller.name

@@ -8,7 +8,7 @@ from rayflex.model.control import Released
 from rayflex.model.ledger import Ledger
 from rayflex.platforms.kuberay.actions.conditions import DEPLOYED, LOCAL, apply_conditions
 from rayflex.platforms.kuberay.actions.route_label import POINTER
-from rayflex.platforms.kuberay.api import Kubernetes, KubernetesError, path
+from rayflex.platforms.kuberay.api import Kubernetes, KubernetesError, json_patch, path
 from rayflex.platforms.kuberay.objects.annotations import CONDITIONS, PREFIX
 from rayflex.platforms.kuberay.objects.kinds import ROUTE_LABEL, Pod
 from rayflex.platforms.kuberay.objects.ray_cluster import RayCluster
@@ -37,7 +37,7 @@ def _edit(
             "value": raw["metadata"]["resourceVersion"],
         }
         try:
-            api.patch(at, [guard, *edits])
+            json_patch(api, at, [guard, *edits])
             made += edits
         except KubernetesError as error:
             if error.status not in (409, 422) or not tries_left:

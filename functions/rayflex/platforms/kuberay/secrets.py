@@ -1,10 +1,12 @@
 """The values that a RayCluster keeps in Secrets and ConfigMaps. Reading them is opt-in."""
 
-import base64
-import time
+from threading import Lock
+from typing import Any
+
+from cachetools import TTLCache, cached
 
 from rayflex.clients.gcs.credentials import Credentials, Keyring, Tls
-from rayflex.clients.google import SECRET_KEPT
+from rayflex.clients.google import SECRET_KEPT, secret_text
 from rayflex.inputs.validate import Json
 from rayflex.model.errors import Unavailable
 from rayflex.platforms.kuberay.api import Kubernetes, KubernetesError, path
@@ -18,30 +20,29 @@ class Secrets:
 
     def __init__(self, api: Kubernetes, keyring: Keyring) -> None:
         self._api, self._keyring = api, keyring
-        self._kept: dict[tuple[str, str], tuple[float, Json]] = {}
+        self._data = cached(TTLCache[Any, Json](4096, SECRET_KEPT), lock=Lock())(self._fetch)
+
+    def _fetch(self, uid: str, at: str) -> Json:
+        """A cluster that is made again has a new uid, and a new token under the same name."""
+        try:
+            return self._api.call("GET", at).get("data") or {}
+        except KubernetesError as error:
+            if error.status != 403:
+                raise
+            return {}
 
     def read(self, ray: RayCluster, source: Source) -> str | None:
         """Empty if it is not set; None if it cannot be read."""
         if not isinstance(source, Kept):
             return source or ""
-        if not source.name:
-            return None
-        # A cluster made again under the same name has a new token.
-        key = ray.metadata.uid, path(source.resource, ray.metadata.namespace, source.name)
-        now = time.monotonic()
-        kept = {k: entry for k, entry in dict(self._kept).items() if now < entry[0] + SECRET_KEPT}
-        if key not in kept:
-            try:
-                if (found := self._api.get(key[1])) is None:
-                    return None  # it may be about to be made
-            except KubernetesError as error:
-                if error.status != 403:
-                    raise
-                found = {}
-            self._kept = kept = kept | {key: (now, found.get("data") or {})}
-        text: str | None = kept[key][1].get(source.key)
-        is_encoded = text and source.resource == "secrets"
-        return base64.b64decode(text or "").decode(errors="replace") if is_encoded else text
+        at = path(source.resource, ray.metadata.namespace, source.name)
+        try:
+            text = self._data(ray.metadata.uid, at).get(source.key) if source.name else None
+        except KubernetesError as error:
+            if error.status != 404:
+                raise
+            return None  # it may be about to be made
+        return secret_text(text, source.name) if text and source.resource == "secrets" else text
 
     def token(self, ray: RayCluster) -> str:
         """The cluster's own, else the installation's. A GCS without one rejects any token."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from rayflex.inputs.validate import Json
 from rayflex.model.actions import DONE, SKIPPED, Launch, Outcome, Remove, Resize, Result, Tidy
 from rayflex.model.machines import Phase
-from rayflex.platforms.kuberay.api import Kubernetes, KubernetesError, path
+from rayflex.platforms.kuberay.api import Kubernetes, KubernetesError, json_patch, path
 from rayflex.platforms.kuberay.objects.kinds import GROUP_LABEL, Pod
 from rayflex.platforms.kuberay.objects.ray_cluster import RayCluster
 from rayflex.platforms.kuberay.owners import owner_path, owners_counts, owners_patch
@@ -35,7 +35,9 @@ def resize(
             if not may_call(rest[0]):
                 made = [SKIPPED] * len(rest)
             elif patch:
-                api.patch(path("rayclusters", ray.metadata.namespace, ray.cluster.name), patch)
+                json_patch(
+                    api, path("rayclusters", ray.metadata.namespace, ray.cluster.name), patch
+                )
         except KubernetesError as error:
             told, made = error.outcome, [error.outcome] * len(rest)
         for action, outcome in zip(rest, made, strict=True):
@@ -68,7 +70,7 @@ def _tell_owner(
     moves = owners_counts(ray, list_pods() if ray.to_delete else (), growth)
     try:
         if patch := owners_patch(ray, moves):
-            api.patch(owner_path(ray.metadata), patch)
+            json_patch(api, owner_path(ray.metadata), patch)
     except KubernetesError as error:
         return error.outcome  # a service that cannot grow would be the greater harm
     return DONE

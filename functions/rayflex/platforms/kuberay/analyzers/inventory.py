@@ -2,8 +2,7 @@
 
 from msgspec.structs import replace
 
-from rayflex.clients.compute.instances import ROLES
-from rayflex.model.machines import Inventory, Machine, Phase, Role
+from rayflex.model.machines import ROLES, Inventory, Machine, Phase, Role
 from rayflex.model.status import Cause, Severity
 from rayflex.platforms.kuberay.analyzers import pod_disruptions
 from rayflex.platforms.kuberay.analyzers.bundle import Bundle
