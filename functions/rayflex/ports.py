@@ -204,16 +204,15 @@ class Services:
     dry_run: bool = False
 
     @cached_property
-    def recent_site(self) -> Callable[[str], Site]:
-        """For probes, which need only its way to GCS. Raises LookupError if there is none."""
+    def _recent(self) -> Any:
+        return cached(TTLCache[Any, Site | None](4096, 25, self.clock), lock=Lock())(self.site)
 
-        @cached(TTLCache[Any, Site](4096, 25, self.clock), lock=Lock())
-        def recent(cluster: str) -> Site:
-            if (site := self.site(cluster)) is None:
-                raise LookupError(cluster)
-            return site
-
-        return recent
+    def recent_site(self, cluster: str) -> Site | None:
+        """For probes, which need only its way to GCS."""
+        site: Site | None = self._recent(cluster)
+        if site is None:
+            self._recent.cache_clear()  # it may be about to be made again
+        return site
 
     def clusters(self) -> tuple[list[str], list[str]]:
         """Every platform's keys; and why some could not be listed."""

@@ -17,12 +17,11 @@ def probe(services: Services, cluster: str, signals: Sequence[Signal]) -> None:
     """Publishes an event if GCS is not as the last round saw it. It reads no platform."""
     if services.dry_run:
         return
-    ledger, now = services.store.ledger(cluster), services.clock()
+    site, ledger = services.recent_site(cluster), services.store.ledger(cluster)
+    now = services.clock()
     if not ledger.conditions:
         return  # no round has seen it yet, or its last one has been
-    try:
-        site = services.recent_site(cluster)
-    except LookupError:
+    if site is None:
         ask_for_round(services, cluster)  # which ends its alerts, should no event have come
         return
     ask_for_probe(services, cluster, signals, busy=ledger.busy)

@@ -23,7 +23,7 @@ from rayflex.rules.state.refresh import remember
 from rayflex.rules.status.alerts import alerts
 from rayflex.rules.status.conditions import conditions, was_ready
 from rayflex.rules.status.updates import changed_conditions
-from rayflex.rules.table import GUARDS, RULES
+from rayflex.rules.table import GUARDS, NOTES, RULES
 from rayflex.rules.view import POLL, Effects, Found, Topic, View, Wake
 
 SWEEP = 60.0  # the sweep comes this often anyway, so no later recheck is worth a timer
@@ -35,6 +35,7 @@ def decide(snapshot: Snapshot, ledger: Ledger, signals: Iterable[Signal] = ()) -
     actions, found, wakes = _run_the_table(view)
     mode, sizing = view.mode, size(view)
     view = dataclasses.replace(view, ledger=intend(ledger, actions, view.now))
+    found[Topic.NOTES] += (finding for note in NOTES for finding in note(view))
     stated = conditions(view, sizing, found)
 
     # See what came of it; but what was refused outright can wait for the sweep.
@@ -67,7 +68,7 @@ def decide(snapshot: Snapshot, ledger: Ledger, signals: Iterable[Signal] = ()) -
     )
 
 
-def _run_the_table(view: View) -> tuple[list[Action], Found, list[float]]:
+def _run_the_table(view: View) -> tuple[list[Action], dict[Topic, list[Finding]], list[float]]:
     found, wakes = {topic: list[Finding]() for topic in Topic}, list[float]()
 
     def actions_of(effects: Effects, findings: list[Finding]) -> Iterator[Action]:

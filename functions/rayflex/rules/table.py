@@ -1,8 +1,9 @@
 """Every rule. Actions are taken in the order of these rows; findings are sorted by topic."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from rayflex.model.actions import Action
+from rayflex.model.status import Finding
 from rayflex.rules import guards, mode_cleanup, serve_routing
 from rayflex.rules.diagnosis import gcs, head, machine_faults, missing_workers, notes, redis
 from rayflex.rules.repair import preemption, stopped_workers, unhealthy_workers
@@ -50,18 +51,21 @@ RULES: list[tuple[Topic, Callable[[View], Effects]]] = [
     (Topic.WORKERS, updates.joined_workers),
     (Topic.DEMAND, unmet_demand.unmet_work),
     (Topic.ROUTE, serve_routing.route_findings),
-    (Topic.NOTES, notes.on_settings),
-    (Topic.NOTES, spend_cap.spend_cap_faults),
-    (Topic.NOTES, pools.skipped_pools),
-    (Topic.NOTES, notes.on_surroundings),
-    (Topic.NOTES, missing_workers.unlisted_groups),
-    (Topic.NOTES, notes.lost_ledger),
-    (Topic.NOTES, notes.refused_writes),
-    (Topic.NOTES, head.stale_state),
 ]
 # Every rule's actions pass through each of these in turn. Their findings come first in a topic.
 GUARDS: list[tuple[Topic, Callable[[View, Sequence[Action]], Effects]]] = [
     (Topic.SCALING, guards.restrain),
     (Topic.ROUTE, serve_routing.routed),
-    (Topic.NOTES, mode_cleanup.with_cleanup),
+    (Topic.WORKERS, mode_cleanup.with_cleanup),
+]
+# No condition rests on their findings. They see the launches of this plan too.
+NOTES: list[Callable[[View], Iterator[Finding]]] = [
+    notes.on_settings,
+    spend_cap.spend_cap_faults,
+    pools.skipped_pools,
+    notes.on_surroundings,
+    missing_workers.unlisted_groups,
+    notes.lost_ledger,
+    notes.refused_writes,
+    head.stale_state,
 ]

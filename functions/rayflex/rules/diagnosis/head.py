@@ -1,5 +1,7 @@
 """What is wrong with the head."""
 
+from collections.abc import Iterator
+
 from msgspec.structs import replace
 
 from rayflex.model.ledger import Stage
@@ -120,7 +122,7 @@ def refused_machines(view: View) -> Effects:
     yield from (finding for finding in found if finding != head_finding(view))
 
 
-def stale_state(view: View) -> Effects:
+def stale_state(view: View) -> Iterator[Finding]:
     """The operator's `state: ready` is never cleared by a head that is not."""
     if view.cluster.resource.says_ready and view.inventory and not view.head_is_ready:
         fault = head_finding(view)

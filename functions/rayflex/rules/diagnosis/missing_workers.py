@@ -46,5 +46,5 @@ def unseen_groups(view: View) -> Finding | None:
     return Finding(Cause.UNREADABLE, Severity.INFO, names, message, remedy)
 
 
-def unlisted_groups(view: View) -> Effects:
+def unlisted_groups(view: View) -> Iterator[Finding]:
     yield from filter(None, [view.inventory and unseen_groups(view)])

@@ -36,9 +36,9 @@ def obstacles(view: View) -> Effects:
     yield from mode_in_force(view.snapshot, view.ledger)[1]
 
 
-def on_settings(view: View) -> Effects:
+def on_settings(view: View) -> Iterator[Finding]:
     yield from view.cluster.resource.notes
 
 
-def on_surroundings(view: View) -> Effects:
+def on_surroundings(view: View) -> Iterator[Finding]:
     yield from (*(view.inventory.notes if view.inventory else ()), *view.snapshot.notes)

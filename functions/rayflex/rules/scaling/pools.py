@@ -1,6 +1,7 @@
 """Where each group's next machines come from."""
 
 import math
+from collections.abc import Iterator
 
 from rayflex.model.cluster import Group, Mode, Offering, Pool
 from rayflex.model.ledger import Backoff
@@ -8,7 +9,7 @@ from rayflex.model.status import Cause, Fault, Finding, Severity
 from rayflex.rules import wording
 from rayflex.rules.scaling.spend_cap import spend
 from rayflex.rules.state.backoff import RUN
-from rayflex.rules.view import Effects, View
+from rayflex.rules.view import View
 
 
 def _backoff(view: View, offering: Offering) -> Backoff | None:
@@ -52,7 +53,7 @@ def open_offerings(view: View, group: Group) -> list[Offering]:
     )
 
 
-def skipped_pools(view: View) -> Effects:
+def skipped_pools(view: View) -> Iterator[Finding]:
     for group in view.cluster.groups if view.mode is Mode.MANAGE else ():
         chosen = open_offerings(view, group)[:1]
         for offering in group.offerings[: group.offerings.index(chosen[0])] if chosen else ():

@@ -2,10 +2,11 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterator
 
 from rayflex.model.cluster import Mode, Pool
 from rayflex.model.status import Cause, Finding, Severity
-from rayflex.rules.view import Effects, View, once
+from rayflex.rules.view import View, once
 
 
 @once
@@ -27,7 +28,7 @@ def spend(view: View) -> float:
     return total + sum((group.offering(pool).price or 0) * count for group, pool, count in known)
 
 
-def spend_cap_faults(view: View) -> Effects:
+def spend_cap_faults(view: View) -> Iterator[Finding]:
     if view.mode is not Mode.MANAGE or (cap := view.policy.spend_cap) is None:
         return
     if cap + 1e-9 < spend(view) < math.inf:
