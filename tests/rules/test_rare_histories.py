@@ -65,6 +65,19 @@ def notice(machine, time):
     return Signal(Kind.INSTANCE_NOTICE, "", time=at, deadline=at + 30, machine_id=machine.id)
 
 
+@pytest.mark.parametrize(
+    ("state", "done"), [(NodeState.BUSY, []), (NodeState.IDLE, ["remove"] * 2)]
+)
+def test_before_kuberay_1_3_a_group_shrinks_only_while_none_of_it_is_busy(state, done):
+    history = History(replace(CPU, wanted=2), operator=Operator("uid", awaits_deletions=False))
+    other = replace(WORKER, id="v", name="v", ip="v")
+    idle = node(NodeState.IDLE, idle_for=900)
+    nodes = idle, replace(idle, id=NodeId("3" * 56), instance="v", ip="v", state=state)
+
+    assert history.at(0, machines(WORKER, other), ray(*nodes)) == done
+    assert history.causes == ([] if done else ["Idle"])
+
+
 def test_a_head_that_outlives_its_notice_gets_workers_again():
     history = History()
 

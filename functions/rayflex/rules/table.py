@@ -9,6 +9,7 @@ from rayflex.rules.diagnosis import gcs, head, machine_faults, missing_workers, 
 from rayflex.rules.repair import preemption, stopped_workers, unhealthy_workers
 from rayflex.rules.scaling import (
     failed_launches,
+    older_operator,
     pools,
     replacement,
     replica_conflicts,
@@ -55,6 +56,7 @@ RULES: list[tuple[Topic, Callable[[View], Effects]]] = [
 # Every rule's actions pass through each of these in turn. Their findings come first in a topic.
 GUARDS: list[tuple[Topic, Callable[[View, Sequence[Action]], Effects]]] = [
     (Topic.SCALING, guards.restrain),
+    (Topic.WORKERS, older_operator.only_quiet_groups_shrink),
     (Topic.ROUTE, serve_routing.routed),
     (Topic.WORKERS, mode_cleanup.with_cleanup),
 ]

@@ -143,6 +143,7 @@ def test_not_found_proves_no_loss_of_a_vm_that_was_never_seen(kube, doubt):
     if doubt == "its node is silent":
         set_ready(kube, vm, "Unknown")
     preempted(kube, vm) if doubt == "a false event" else kube.round()
+    kube.round()
     kube.step(2)
 
     assert set(busy) <= set(kube.workers) and kube.ray.running == 2

@@ -102,9 +102,6 @@ class _Thinning:
         if view.now < (due := machine.started + min(self._timeout(machine), PENDING_GRACE)):
             yield Wake(due)
             return
-        # Pods with no node go at once, and an older operator may then count one twice.
-        if not view.cluster.resource.awaits_deletions and name in self._withdrawn:
-            return
         self._goes(unit)
         self._withdrawn.add(name)
         self._unwanted[name] -= 0 if is_refused else len(unit.hosts)
@@ -134,7 +131,7 @@ class _Thinning:
             if idle_for < timeout:
                 yield Wake(now + timeout - idle_for)
             elif idle_for < self._view.idle_timeout(name):
-                why = "it is idle, and a waiting gang cannot get all of its machines"
+                why = "it is idle, and a placement group cannot get all of its machines"
                 yield unit.removal(Cause.IDLE, why)
             else:
                 yield unit.removal(Cause.IDLE, f"it was idle for {wording.span(idle_for)}")

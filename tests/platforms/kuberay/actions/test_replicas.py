@@ -16,7 +16,7 @@ def one_busy_one_idle(kube, **group):
     return sorted(kube.workers, key=lambda name: not kube.is_busy(name))
 
 
-@pytest.mark.parametrize("crd", ["ours", "v1.0.0", "v1.7.0"])
+@pytest.mark.parametrize("crd", ["ours", "v1.7.0"])
 def test_it_scales_up_once_and_down_by_name_and_then_clears_the_names(kube, crd):
     kube.create("manage")
     kube.step()
@@ -223,3 +223,17 @@ def test_with_no_role_at_all_an_event_is_acknowledged_and_logged(kube, capsys):
     kube.round()
 
     assert "is forbidden" in capsys.readouterr().out and not kube.writes
+
+
+@pytest.mark.parametrize("crd", ["v1.0.0", "ours"])
+def test_on_any_release_idle_workers_go_and_no_busy_one_does(kube, crd):
+    """Before 1.3, which has no conditions, they go only once the whole group is idle."""
+    is_older = crd != "ours" or kube.operator.release < (1, 3)
+    kube.may_lose_any = is_older
+    busy, _ = one_busy_one_idle(kube)
+    kube.step(4, seconds=70)
+    assert busy in kube.workers and len(kube.workers) == 1 + is_older
+    kube.ray.finish()
+    kube.step(5, seconds=70)
+
+    assert not kube.workers
