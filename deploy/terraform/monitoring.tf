@@ -21,8 +21,8 @@ locals {
   requests     = "metric.type=\"run.googleapis.com/request_count\" AND resource.type=\"cloud_run_revision\" AND resource.label.service_name=starts_with(\"${var.name}-\")"
   charts = [
     { title = "Firing alerts", filter = local.series.alert, aligner = "ALIGN_SUM", by = ["metric.label.cluster", "metric.label.cause"] },
-    { title = "Rounds, by readiness", filter = local.series.round, aligner = "ALIGN_SUM", by = ["metric.label.ready"] },
-    { title = "Rounds, by mode", filter = local.series.round, aligner = "ALIGN_SUM", by = ["metric.label.mode"] },
+    { title = "Reconciles, by readiness", filter = local.series.round, aligner = "ALIGN_SUM", by = ["metric.label.ready"] },
+    { title = "Reconciles, by mode", filter = local.series.round, aligner = "ALIGN_SUM", by = ["metric.label.mode"] },
     { title = "Sweeps", filter = local.series.sweep, aligner = "ALIGN_SUM", by = [] },
     { title = "Requests", filter = local.requests, aligner = "ALIGN_SUM", by = ["resource.label.service_name", "metric.label.response_code_class"] },
     { title = "Dead letters", filter = local.dead_letters, aligner = "ALIGN_MAX", by = [] },
@@ -108,12 +108,12 @@ resource "google_monitoring_alert_policy" "dead_letters" {
 # A round that cannot run logs no alert, so its cluster would otherwise fall silent.
 resource "google_monitoring_alert_policy" "failing_rounds" {
   project               = var.project
-  display_name          = "${var.name}: rounds are failing"
+  display_name          = "${var.name}: reconciles are failing"
   combiner              = "OR"
   notification_channels = var.notification_channels
 
   conditions {
-    display_name = "Rounds keep failing"
+    display_name = "Reconciles keep failing"
     condition_threshold {
       filter                  = local.series.failed
       comparison              = "COMPARISON_GT"

@@ -93,7 +93,7 @@ variable "environment_variables" {
 }
 
 variable "max_instances" {
-  description = "Of each function. An instance runs up to 32 rounds, or one probe, at a time."
+  description = "Of each function. An instance runs up to 32 reconciles, or one probe, at a time."
   type        = number
   default     = 10
   validation {

@@ -44,7 +44,7 @@ def test_plan_answers_in_the_problems_form_and_unmet_work_is_no_error(rayflex):
     assert ran.code == 0 and ran.json.pop("seconds") >= 0
     answer = {"launch": {"gpu": 1}, "unmet_gangs": ["newer"], "unmet_demand": 0}
     assert answer.items() <= ran.json.items()
-    assert "waits behind older work" in rayflex("plan", DATA / "gangs-over-the-limit.json").out
+    assert "it waits behind" in rayflex("plan", DATA / "gangs-over-the-limit.json").out
 
 
 @pytest.mark.parametrize(

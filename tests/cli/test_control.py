@@ -68,7 +68,7 @@ def test_a_pause_that_no_function_will_read_is_a_failure(rayflex, world):
 
     world.up()
     mistyped = rayflex("pause", f"{KEY}x")
-    assert mistyped.code == 1 and "No round has seen" in mistyped.err
+    assert mistyped.code == 1 and "never reconciled" in mistyped.err
 
 
 def test_the_steps_of_a_handover_keep_the_enrolments_options(rayflex, world):

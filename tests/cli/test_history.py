@@ -77,7 +77,7 @@ def test_a_journal_replays_with_no_difference_until_a_setting_changes(rayflex, e
         line.startswith(("- remove", "+ WorkersReady", "- WorkersReady")) for line in changed
     )
     assert (
-        "still saw the recorded world" in rayflex("replay", file, "--set", "idle_timeout=600").out
+        "as it was recorded" in rayflex("replay", file, "--set", "idle_timeout=600").out
     )
     assert "does not differ" in rayflex("replay", file, "--round", "2").out
 
@@ -163,7 +163,7 @@ def test_a_failed_round_is_kept_and_a_failing_journal_blocks_no_repair(rayflex, 
     world.on_write = failing("save")
     world.cloud.preempt(world.workers[0])
     world.run(10)
-    assert "the round failed: no save" in rayflex("history", "demo").out
+    assert "the reconcile failed: no save" in rayflex("history", "demo").out
     world.on_write = failing("journal")
     world.run(60)
     assert world.condition("WorkersReady") == "True/Ready" and len(world.launched) == 2
@@ -201,7 +201,7 @@ def test_saved_events_are_a_dry_run_in_time_order_until_applied(
     assert "could not be reached" in rayflex("replay", file, "--post", "http://127.0.0.1:1").out
     rayflex("replay", file, "--publish")
     assert len(world.launched) == 1 and decode_target(world) == "on_instance_event"
-    assert "Will run rounds for 2 events" in rayflex("replay", file, "--apply").err
+    assert "Will reconcile for 2 events" in rayflex("replay", file, "--apply").err
     assert len(world.launched) == 2
 
 

@@ -251,8 +251,8 @@ def test_mutual_tls_needs_our_certificate_and_a_monitor_is_noticed(tmp_path):
 
         with connect(ray.address, Credentials(ray.nodes.token)) as gcs:
             assert gcs.read().cause == "GcsUnreachable"
-        strangers = Keyring(tls_variables(tmp_path), None).tls()
-        with connect(ray.address, Credentials(ray.nodes.token, strangers)) as gcs:
+        unmatched_nodes = Keyring(tls_variables(tmp_path), None).tls()
+        with connect(ray.address, Credentials(ray.nodes.token, unmatched_nodes)) as gcs:
             assert gcs.read().cause == "PermissionDenied"
 
 

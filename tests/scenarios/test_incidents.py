@@ -59,7 +59,9 @@ def test_gangs_over_the_limit(scenario):
     assert s.driver.run("older.wait(90)")
     condition = s.wait_for("DemandMet", "False")
     assert condition.reason == "LimitReached"
-    assert "gang newer" in condition.message and "group gpu allows 2" in condition.message
+    assert (
+        "placement group newer" in condition.message and "group gpu allows 2" in condition.message
+    )
     assert not s.driver.run("newer.wait(6)") and len(s.launched) == 1
 
     s.driver.run("ray.util.remove_placement_group(older)")

@@ -25,4 +25,6 @@ def replayed(file, *flags):
     assert done.stdout, done.stderr
     found = json.loads(done.stdout)
     assert found["rounds"] > 3 and done.returncode == bool(found["different"])
-    return [line for round in found["different"] for line in round["differences"]]
+    return [
+        line for round in found["different"] + found["reworded"] for line in round["differences"]
+    ]

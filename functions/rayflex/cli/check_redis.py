@@ -44,7 +44,7 @@ def redis(
     \b
     Example: rayflex check redis rediss://10.0.0.3:6378 --password-env PASS --ca-cert ca.pem
     """
-    from rayflex.clients.redis import Visitor, examine
+    from rayflex.clients.redis import RedisUser, examine
 
     try:
         parsed = parse_address(address)
@@ -57,7 +57,7 @@ def redis(
     identity = "\n".join(read_text(path) for path in (client_cert, client_key) if path)
     authority = ca_cert and read_text(ca_cert)
     seen = examine(
-        parsed, Visitor(username, password, authority, identity, storage_namespace or None)
+        parsed, RedisUser(username, password, authority, identity, storage_namespace or None)
     )
 
     restarted = seen.started if (seen.started or 0) > head_started else None

@@ -16,7 +16,7 @@ def decode(
     files: Annotated[list[str], typer.Argument(help="Saved events, or - for standard input.")],
     as_json: AsJson = False,
 ) -> None:
-    """Show the signals in saved events, however they are wrapped.
+    """Show what saved events mean, however they are wrapped.
 
     \b
     Example: gcloud logging read 'resource.type="gce_instance"' --format json | rayflex decode -
@@ -38,5 +38,5 @@ def decode(
         for at, kind, subject in timed:
             say((f"{at or '':24}  ", "dim"), f"{kind:18}  {subject}")
     elif not complain.made:
-        say("No signals: none of these events is one that Rayflex reacts to.")
+        say("None of these events is one that Rayflex reacts to.")
     raise typer.Exit(2 if complain.made else 0)

@@ -57,7 +57,7 @@ def demo() -> None:
         from rayflex.sandbox.sandbox import sandbox
 
         narration = Narration()
-        say("Starting the functions and a stand-in for Compute Engine, whose VMs run real Ray.")
+        say("Starting the functions and a fake Compute Engine, whose VMs run real Ray.")
         # A cluster at rest is probed every 20 s, which would be dull to watch.
         with sandbox(narration.event, {"RAYFLEX_PROBE_REST": "4"}) as box:
             run_demo(box, narration)
@@ -75,13 +75,13 @@ def demo() -> None:
 
 def dev(
     files: Annotated[
-        list[str] | None, typer.Argument(help="Launcher files to bring up in the stand-in.")
+        list[str] | None, typer.Argument(help="Launcher files to bring up in the fake cloud.")
     ] = None,
     mode: ModeOption = Mode.OBSERVE,
     settings: SetOption = None,
     real_cloud: Annotated[
         bool,
-        typer.Option("--real-cloud", help="No stand-in: serve your enrolled clusters, as you."),
+        typer.Option("--real-cloud", help="No fake cloud: serve your enrolled clusters, as you."),
     ] = False,
     contexts: Contexts = None,
     namespaces: Namespaces = None,

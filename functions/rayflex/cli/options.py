@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from rayflex.inputs.files import only, yaml_documents
-from rayflex.inputs.validate import nearest
+from rayflex.inputs.validate import not_among
 from rayflex.model.cluster import Mode
 from rayflex.platforms.compute.launcher.file import LauncherFile, read_launcher_file
 
@@ -13,8 +13,7 @@ from rayflex.platforms.compute.launcher.file import LauncherFile, read_launcher_
 def _mode(text: str) -> Mode:
     """Typer's own message for an enum starts with its validator's jargon."""
     if text not in list(Mode):
-        fix = nearest(text, map(str, Mode)) or "Write observe, assist or manage."
-        raise typer.BadParameter(f"there is no mode {text!r}. {fix}")
+        raise typer.BadParameter(not_among(text, list(Mode), "mode"))
     return Mode(text)
 
 

@@ -41,7 +41,7 @@ def pause(
     contexts: Contexts = None,
     namespaces: Namespaces = None,
 ) -> None:
-    """Stop every action from the next round on. Conditions and findings go on.
+    """Stop every action from the next reconcile on. Conditions and findings go on.
 
     Example: rayflex pause --all --why "incident 4711"
     """
@@ -54,7 +54,7 @@ def pause(
     if doubt := _doubt(services, key):
         complain(f"The pause is stored, but it may stop nothing. {doubt}")
         raise typer.Exit(1)
-    say("Paused. A round that is under way may still finish, within a minute.")
+    say("Paused. A reconcile that is under way may still finish, within a minute.")
 
 
 def _doubt(services: Services, key: str) -> str:
@@ -65,7 +65,7 @@ def _doubt(services: Services, key: str) -> str:
             "RAYFLEX_PROJECT and RAYFLEX_REGION, and run this again."
         )
     if key and not is_served(services, key):
-        return f"No round has seen {key}. Check its key, or use --all."
+        return f"Rayflex has never reconciled {key}. Check its key, or use --all."
     return ""
 
 
@@ -89,4 +89,4 @@ def resume(
         raise typer.Exit(1)
     if key:
         ask_soon(services, key)
-    say("Resumed, from the next round." if was_paused else "It was not paused.")
+    say("Resumed, from the next reconcile." if was_paused else "It was not paused.")

@@ -35,5 +35,5 @@ def plan(
         say("Unmet:")
     for left in answer.unmet:
         count = f" ({left.work.count})" if isinstance(left.work, Request) else ""
-        floor = "the floor's " if left.of_floor else ""
+        floor = "from request_resources, " if left.of_floor else ""
         rows((f"{floor}{wording.work(left.work)}{count}: {left.why}",))

@@ -29,7 +29,7 @@ def _lease(services: Services, key: str) -> Lease:
     deadline = time.monotonic() + LEASE + 5
     while isinstance(lease := services.store.acquire(key, services.clock(), LEASE), Held):
         if time.monotonic() > deadline:
-            raise Unavailable("A round still holds the cluster. It is paused; run this again.")
+            raise Unavailable("A reconcile is still running. It is paused; run this again.")
         time.sleep(0.5)
     return lease
 
@@ -44,7 +44,9 @@ def release(cluster: Name, contexts: Contexts = None, namespaces: Namespaces = N
     is_known = is_served(services, before.key) or own_pause(services.store, before.key)
     if read_settings(os.environ).project and not is_known:
         raise BadInput(f"The functions know no {before.key}. Use the context that gcloud named.")
-    if not announce(services, f"stop serving {before.key}, and take Rayflex's marks off it."):
+    if not announce(
+        services, f"stop serving {before.key}, and remove Rayflex's annotations and conditions."
+    ):
         return
     uid, user = before.resource.uid, getpass.getuser()
     stop = Pause(VERSION, services.clock(), "it was released", user, released=True, uid=uid)

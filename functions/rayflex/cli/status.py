@@ -28,7 +28,7 @@ def status(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Say how clusters are now, and what a round would do. It writes nothing.
+    """Say how clusters are now, and what Rayflex would do. It writes nothing.
 
     With no such VM cluster enrolled, it looks in your kubeconfig's current context.
 

@@ -26,7 +26,7 @@ CODES = {redis.exceptions.NoPermissionError: "NOPERM", redis.BusyLoadingError: "
 
 
 @dataclass(frozen=True, slots=True)
-class Visitor:
+class RedisUser:
     """What Ray is given to show. None is something that Ray has, and that we cannot read."""
 
     username: str = ""
@@ -66,7 +66,7 @@ class _Connection(redis.Connection):
         self.disconnect()
 
 
-def _context(visitor: Visitor, *, verify: bool) -> ssl.SSLContext:
+def _context(visitor: RedisUser, *, verify: bool) -> ssl.SSLContext:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.check_hostname = False  # nor does Ray check it
     context.verify_mode = ssl.CERT_REQUIRED if verify else ssl.CERT_NONE
@@ -84,7 +84,7 @@ def _context(visitor: Visitor, *, verify: bool) -> ssl.SSLContext:
     return context
 
 
-def examine(address: Address, visitor: Visitor) -> Redis:
+def examine(address: Address, visitor: RedisUser) -> Redis:
     contexts = [None, _context(visitor, verify=True), _context(visitor, verify=False)]
     seen = [Redis(Reach.NO_ROUTE)]
     thread = threading.Thread(target=_meet, args=(address, visitor, contexts, seen), daemon=True)
@@ -94,7 +94,7 @@ def examine(address: Address, visitor: Visitor) -> Redis:
 
 
 def _meet(
-    address: Address, visitor: Visitor, contexts: list[ssl.SSLContext | None], seen: list[Redis]
+    address: Address, visitor: RedisUser, contexts: list[ssl.SSLContext | None], seen: list[Redis]
 ) -> None:
     """Tries the transport that Ray would, then the other. `seen` grows with what is learnt."""
     plain, verified, unverified = contexts
@@ -156,7 +156,7 @@ def _wants_certificate(cause: BaseException, connection: _Connection) -> bool:
     return is_named or (connection.has_shaken_hands and is_cut_off)
 
 
-def _log_in(connection: _Connection, greeting: object, visitor: Visitor, is_safe: bool) -> Login:
+def _log_in(connection: _Connection, greeting: object, visitor: RedisUser, is_safe: bool) -> Login:
     is_locked, has_password = (
         isinstance(greeting, redis.AuthenticationError),
         visitor.password != "",

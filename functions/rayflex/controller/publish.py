@@ -66,6 +66,6 @@ def publish(services: Services, told: Sequence[Event]) -> tuple[Event, ...]:
     try:
         list(services.fan_out(services.bus.publish, told))
     except Unavailable as error:
-        log("WARNING", f"Could not publish what a round did: {error}", cluster=told[0].cluster)
+        log("WARNING", f"Could not publish what a reconcile did: {error}", cluster=told[0].cluster)
         return tuple(told[-MOST_UNSENT:])
     return ()

@@ -59,7 +59,7 @@ def run_round(services: Services, cluster: str, signals: Sequence[Signal]) -> No
             ):
                 _end(services, lease)
         except LeaseLost:
-            log("WARNING", "A round outlasted its lease, and gave way.", cluster=cluster)
+            log("WARNING", "A reconcile outlasted its lease, and gave way.", cluster=cluster)
             return
         except Exception:
             with suppress(Unavailable):

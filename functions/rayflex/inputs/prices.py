@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from rayflex.inputs.validate import Amount, nearest, shaped
+from rayflex.inputs.validate import Amount, not_among, shaped
 from rayflex.model.cluster import Group, Pool
 from rayflex.model.enrolment import region_of
 from rayflex.model.errors import BadInput
@@ -15,8 +15,7 @@ POOL = re.compile(r"([^=]+)=([a-z]+-[a-z0-9]+)(-[a-z0-9]+):(spot|on-demand)(?:@(
 
 def _check_group(name: str, known: Collection[str], where: str) -> None:
     if name not in known:
-        fix = nearest(name, known) or f"There are: {', '.join(known) or 'none'}."
-        raise BadInput(f"{where}: there is no group named {name!r}. {fix}")
+        raise BadInput(f"{where}: {not_among(name, known, 'group named')}")
 
 
 def with_prices(

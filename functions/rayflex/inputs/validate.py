@@ -1,7 +1,7 @@
 """Checking raw data against a declared shape."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Annotated, Any, TypeVar
 
 import msgspec
@@ -55,3 +55,8 @@ def without_nulls(value: Any) -> Any:
 def nearest(word: str, known: Iterable[str]) -> str:
     near = difflib.get_close_matches(word.lower(), sorted(known), 1)
     return f"Did you mean {near[0]}?" if near else ""
+
+
+def not_among(word: str, known: Collection[str], noun: str) -> str:
+    fix = nearest(word, known) or f"There are: {', '.join(known) or 'none'}."
+    return f"there is no {noun} {word!r}. {fix}"

@@ -30,8 +30,8 @@ SWEEP = 60.0  # the sweep comes this often anyway, so no later recheck is worth 
 
 
 def decide(snapshot: Snapshot, ledger: Ledger, signals: Iterable[Signal] = ()) -> Plan:
-    ledger, members, strangers = remember(snapshot, ledger, signals)
-    view = View(snapshot, ledger, mode_in_force(snapshot, ledger)[0], members, strangers)
+    ledger, members, unmatched_nodes = remember(snapshot, ledger, signals)
+    view = View(snapshot, ledger, mode_in_force(snapshot, ledger)[0], members, unmatched_nodes)
     actions, found, wakes = _run_the_table(view)
     mode, sizing = view.mode, size(view)
     view = dataclasses.replace(view, ledger=intend(ledger, actions, view.now))

@@ -66,7 +66,7 @@ def restrain(view: View, proposed: Iterable[Action]) -> Effects:
             Cause.BUDGET_SPENT,
             Severity.ERROR,
             wording.some(held),
-            f"Not removing {wording.some(held)}: only {policy.removal_budget} running machines "
-            f"may be removed on suspicion in {wording.span(policy.removal_window)}.",
+            f"Not removing {wording.some(held)}: only {policy.removal_budget} unhealthy machines "
+            f"may be removed in {wording.span(policy.removal_window)}.",
             "Find what these machines have in common; or raise removal_budget.",
         )

@@ -71,7 +71,7 @@ class View:
     ledger: Ledger  # brought up to date with the snapshot
     mode: Mode  # the one in force
     members: list[Member]  # empty where the platform could not be read
-    strangers: list[Node]  # live nodes that belong to no member
+    unmatched_nodes: list[Node]  # live nodes that belong to no member
 
     @property
     def now(self) -> float:
@@ -228,7 +228,7 @@ class View:
             node.instance == machine.name or node.ip == machine.ip
             if machine.tells_name
             else not node.is_head
-            for node in self.strangers
+            for node in self.unmatched_nodes
         )
 
     @property

@@ -51,4 +51,4 @@ def work(item: Request | Gang) -> str:
         return f"work that needs {_shape(item)}"
     bundles = "; ".join(f"{bundle.count} of {_shape(bundle)}" for bundle in item.bundles[:3])
     more = "; …" if len(item.bundles) > 3 else ""
-    return f"gang {item.name or item.id} ({item.strategy}: {bundles}{more})"
+    return f"placement group {item.name or item.id} ({item.strategy}: {bundles}{more})"

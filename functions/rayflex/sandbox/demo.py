@@ -77,7 +77,7 @@ def _vanished_worker(story: Story) -> None:
     story.box.cloud.preempt(victim, delete=True)
     machines = story.driver.run("job.machines()")
     story.check("Both actors run.", len(set(machines) - {victim.name}) == 2)
-    story.check("The empty slot was refilled exactly once.", len(story.made("cpu")) == 3)
+    story.check("It was replaced exactly once.", len(story.made("cpu")) == 3)
 
 
 def _silent_loss(story: Story) -> None:
@@ -111,12 +111,12 @@ def _noticed_loss(story: Story) -> None:
 
 
 def _gangs(story: Story) -> None:
-    story.tell.scene("Two gangs ask for three GPU machines, and the limit is two")
+    story.tell.scene("Two placement groups ask for three GPU machines, and the limit is two")
     driver = story.driver
     for name, size in (("older", 1), ("newer", 2)):
         driver.run(f"job.ask_for_gang({name!r}, {size})")
-        story.tell.happens("job", f"asks for the gang '{name}', of {size}")
-    wait_for("the older gang", lambda: driver.run("job.is_placed('older')"))
+        story.tell.happens("job", f"asks for the placement group '{name}', of {size}")
+    wait_for("the older placement group", lambda: driver.run("job.is_placed('older')"))
     wait_for("DemandMet", _says(story.box, story.cluster, ConditionType.DEMAND_MET, Status.FALSE))
     status = story.box.status(story.cluster)
     story.tell.status("demo", status)
@@ -125,12 +125,12 @@ def _gangs(story: Story) -> None:
     )
     waits = not driver.run("job.is_placed('newer')") and len(story.made("gpu")) == 1
     story.check(
-        "The older gang runs. The newer waits, and the status says why.", waits and explained
+        "The older one runs. The newer waits, and the status says why.", waits and explained
     )
     driver.run("job.add_in_gang('older')")
-    story.tell.happens("job", "releases the older gang")
-    wait_for("the newer gang", lambda: driver.run("job.is_placed('newer')"))
-    story.check("The newer gang runs, within the limit.", len(story.made("gpu")) == 2)
+    story.tell.happens("job", "removes the older placement group")
+    wait_for("the newer placement group", lambda: driver.run("job.is_placed('newer')"))
+    story.check("The newer one runs, within the limit.", len(story.made("gpu")) == 2)
     driver.run("job.add_in_gang('newer')")
 
 

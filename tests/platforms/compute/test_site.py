@@ -87,14 +87,16 @@ def test_the_functions_load_neither_ray_nor_compute_until_it_is_called():
     assert not {"ray", "google.cloud.compute_v1", "rayflex.cli", "rayflex.sandbox"} & set(loaded)
 
 
-def test_only_three_services_are_loaded_and_the_package_still_works_for_others():
+def test_only_the_services_that_are_used_are_loaded_and_the_package_still_works_for_others():
     code = """
-import sys, rayflex.clients.compute.sdk
+import sys
+from rayflex.clients.compute import sdk
+sdk.client_class("zone_operations")
 print(sum(name.endswith('.client') and 'compute_v1' in name for name in sys.modules))
 from google.cloud import compute_v1
 print(compute_v1.DisksClient.__name__)
 """
-    assert python(code) == ["3", "DisksClient"]
+    assert python(code) == ["1", "DisksClient"]
 
 
 def test_the_installations_token_and_certificates_may_be_in_secret_manager(world):

@@ -90,7 +90,7 @@ def test_the_token_and_certificates_come_from_the_clusters_secrets_if_they_may(k
         kube.api.call("POST", path("secrets", kube.namespace), secret)
     kube.kubelet.holding = True
     site = kube.platform.site(kube.key)
-    assert site.secrets.token(site.ray) == ""
+    assert site.access.secrets.token(site.ray) == ""
 
     allow_secrets(kube)
     found = kube.platform.secrets.credentials(site.ray)
@@ -103,4 +103,4 @@ def test_the_installations_token_goes_only_to_clusters_that_are_named_for_it(kub
     settings = kube.environment("observe") | {"RAY_AUTH_TOKEN": "ours", "RAYFLEX_TOKEN_FOR": named}
     site = wire(settings).site(kube.key)
 
-    assert site.secrets.token(site.ray) == sent
+    assert site.access.secrets.token(site.ray) == sent

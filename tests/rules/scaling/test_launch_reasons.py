@@ -28,7 +28,7 @@ def test_each_group_is_bought_for_its_own_work(world):
     why = launches(world)
 
     assert why["cpu"] == "to serve 5 requests for 1 CPU"
-    assert "gang 0" in why["gpu"] and "request" not in why["gpu"]
+    assert "placement group 0" in why["gpu"] and "request" not in why["gpu"]
 
 
 def test_a_minimum_or_a_floor_is_not_put_down_to_work_that_cannot_run(world):

@@ -23,7 +23,7 @@ from rayflex.model.plan import Round
 from rayflex.model.times import format_time
 from rayflex.wiring import wire
 
-NOTHING = "Nothing is recorded there. Only rounds that changed something or failed are kept."
+NOTHING = "Nothing is recorded there. Only reconciles that changed something or failed are kept."
 UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 STYLES = {"action": "bold cyan", "failure": "bold red", "event": "magenta", "machine": "dim"}
 
@@ -72,7 +72,7 @@ def history(
     until: Annotated[str, typer.Option(help="Likewise.")] = "",
     machine: Annotated[str, typer.Option(help="Only what concerns names that contain this.")] = "",
     jsonl: Annotated[
-        bool, typer.Option("--jsonl", help="Export the rounds, for `replay`.")
+        bool, typer.Option("--jsonl", help="Export the journal, for `replay`.")
     ] = False,
     html: Annotated[bool, typer.Option("--html", help="Print one page that draws it all.")] = False,
     anonymous: Annotated[

@@ -46,7 +46,7 @@ def entries(round: Round) -> Iterator[Entry]:
                 replaced = action.replaces if isinstance(action, Launch) else ()
                 yield _of_action(time, told, outcome, [names[id] for id in replaced if id in names])
     if round.failure:
-        yield Entry(time, "failure", "the round failed", round.failure)
+        yield Entry(time, "failure", "the reconcile failed", round.failure)
 
 
 def _of_action(time: float, told: Json, outcome: Outcome | None, replaced: list[str]) -> Entry:

@@ -53,7 +53,7 @@ class Narration:
         data = event["data"]
         who = (data["cluster"].rpartition("/")[2] if self._name_clusters else "rayflex", "cyan")
         if event["type"] == EventType.ACTION_TAKEN:
-            fault = data["fault"]["message"] if "fault" in data else "it was no longer spare"
+            fault = data["fault"]["message"] if "fault" in data else "it was no longer idle"
             result = f" ({data['result']}: {fault})"
             self._line(who, action_sentence(data), "" if data["result"] == "done" else result)
             return

@@ -39,7 +39,7 @@ def print_fleet(reports: Sequence[Reported]) -> None:
         )
     _table(("CLUSTER", "KIND", "MODE", "READY", "WORKERS", "WHY"), lines, indent=0)
     say()
-    say(("To look further: rayflex status CLUSTER", "dim"))
+    say(("For more: rayflex status CLUSTER", "dim"))
 
 
 def print_details(report: Reported, now: float) -> None:

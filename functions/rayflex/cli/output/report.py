@@ -157,7 +157,7 @@ def print_report(report: Reported, now: float) -> None:
     rows(*lines)
     if report.next_actions:
         say()
-        say("  A round now would:")
+        say("  Rayflex would now:")
         rows(*((action_sentence(action),) for action in report.next_actions), indent=4)
 
 

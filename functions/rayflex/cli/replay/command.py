@@ -29,12 +29,12 @@ def replay(
     ] = None,
     settings: SetOption = None,
     only: Annotated[
-        int, typer.Option("--round", metavar="LINE", help="Inspect one round of a journal.")
+        int, typer.Option("--round", metavar="LINE", help="Inspect the reconcile on one line.")
     ] = 0,
     parked: Annotated[
         bool, typer.Option("--parked", help="Take the store's parked events.")
     ] = False,
-    apply: Annotated[bool, typer.Option("--apply", help="Run the events' rounds here.")] = False,
+    apply: Annotated[bool, typer.Option("--apply", help="Reconcile their clusters here.")] = False,
     post: Annotated[str, typer.Option(metavar="URL", help="Post them to a running function.")] = "",
     publish: Annotated[
         bool, typer.Option("--publish", help="Publish them to the installation.")
@@ -43,7 +43,7 @@ def replay(
     namespaces: Namespaces = None,
     as_json: AsJson = False,
 ) -> None:
-    """Decide a journal's rounds again, or run saved events again.
+    """Decide a journal's reconciles again, or run saved events again.
 
     A journal is decided offline. Events are a dry run by default.
 
@@ -67,13 +67,13 @@ def replay(
                 "A journal is only decided again, offline, and not together with events."
             )
         if len(journals) > 1:
-            raise BadInput("Give one journal: its rounds are known by their lines.")
+            raise BadInput("Give one journal: its reconciles are known by their lines.")
         if not journals and (policy or only):
             raise BadInput("--set and --round are for a journal: see `rayflex history --jsonl`.")
         rounds = (r for path, lines in journals.items() for r in read_rounds(lines, path, complain))
         if only:
             if (round := next((r for number, r in rounds if number == only), None)) is None:
-                raise BadInput(f"There is no round on line {only}.")
+                raise BadInput(f"There is no reconcile on line {only}.")
             found = inspect(round, policy, as_json=as_json)
         elif journals:
             found = replay_journal(with_progress(rounds, "rounds"), policy, as_json=as_json)
@@ -99,7 +99,7 @@ def _resend(
         items.append((f"parked event {number}", each.body))
     events = sorted(saved_events(items, complain), key=lambda saved: saved.time)
     run = partial(resend.dry_run, services, seen=set())
-    if apply and announce(services, f"run rounds for {len(events)} events."):
+    if apply and announce(services, f"reconcile for {len(events)} events."):
         run = partial(resend.applied, services)
     elif post and announce(services, f"post {len(events)} events to {post}."):
         run = partial(resend.posted, post)

@@ -1,16 +1,19 @@
 """Deciding recorded rounds again, and saying what differs."""
 
+import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
+import msgspec
 from msgspec import structs
 
 from rayflex.cli.history.command import print_entry
 from rayflex.cli.history.timeline import entries
 from rayflex.cli.output.overview import print_details
-from rayflex.cli.output.report import Reported, action_phrase, action_sentence, print_report
+from rayflex.cli.output.report import Reported, action_phrase, print_report
 from rayflex.cli.output.terminal import print_json, rows, say
 from rayflex.inputs.policy import read_policy
+from rayflex.inputs.validate import Json
 from rayflex.model.actions import all_told
 from rayflex.model.errors import BadInput
 from rayflex.model.plan import Plan, Round
@@ -27,72 +30,83 @@ def decided_again(round: Round, settings: Mapping[str, str]) -> Plan:
     return decide(snapshot, round.ledger, round.signals)
 
 
-def _decisions(plan: Plan | None, *, anonymous: bool) -> Counter[str]:
-    """An anonymous round has lost words of its reasons, so there an action goes by its cause."""
+def _decisions(plan: Plan | None) -> Counter[str]:
     if plan is None:
         return Counter()
-    actions = (
-        f"{action_phrase(told)} {told.get('cause', '')}".strip()
-        if anonymous
-        else action_sentence(told)
-        for told in all_told(plan.actions)
-    )
+    actions = (f"{action_phrase(a)} {a.get('cause', '')}".strip() for a in all_told(plan.actions))
     conditions = (f"{c.type} is {c.status} ({c.reason})" for c in plan.conditions)
     findings = (f"{f.severity} {f.cause}" for f in plan.findings)
     return Counter([*actions, *conditions, *findings])
 
 
-def differences(round: Round, plan: Plan, *, exactly: bool) -> Iterator[str]:
-    """`-` is the record, and `+` is now."""
-    recorded, now = (_decisions(each, anonymous=round.anonymous) for each in (round.plan, plan))
-    yield from (f"- {line}" for line in recorded - now)
-    yield from (f"+ {line}" for line in now - recorded)
+def _changed(recorded: object, now: object, at: str) -> Iterator[str]:
+    if isinstance(recorded, dict) and isinstance(now, dict):
+        for key in recorded | now:
+            yield from _changed(recorded.get(key), now.get(key), f"{at}.{key}")
+    elif isinstance(recorded, list) and isinstance(now, list) and len(recorded) == len(now):
+        for index, pair in enumerate(zip(recorded, now, strict=True)):
+            yield from _changed(pair[0], pair[1], f"{at}[{index}]")
+    elif recorded != now:
+        yield f"~ {at} was {json.dumps(recorded)[:200]}, and is now {json.dumps(now)[:200]}"
+
+
+def differences(round: Round, plan: Plan, *, exactly: bool) -> list[str]:
+    """`-` is a recorded decision, `+` is one of now, and `~` is a change in none of them."""
+    recorded, now = _decisions(round.plan), _decisions(plan)
     if exactly and round.plan and recorded == now and round.plan != plan:
-        fields = (f for f in Plan.__struct_fields__ if getattr(round.plan, f) != getattr(plan, f))
-        yield f"~ in the details of its {', '.join(fields)}"
+        data = (
+            json.loads(msgspec.json.encode(p, order="deterministic")) for p in (round.plan, plan)
+        )
+        return list(_changed(next(data), next(data), "plan"))
+    return [*(f"- {line}" for line in recorded - now), *(f"+ {line}" for line in now - recorded)]
+
+
+def _is_another_decision(lines: list[str]) -> bool:
+    return any(not line.startswith("~") for line in lines)
 
 
 def replay_journal(
     rounds: Iterable[tuple[int, Round]], settings: Mapping[str, str], *, as_json: bool
 ) -> bool:
-    """Did any differ? Only --json holds on to anything: the differences."""
-    count, different, found = 0, 0, []
+    """Was any decided differently? Only --json holds on to anything: the differences."""
+    counts, found = Counter[str](), {"different": list[Json](), "reworded": list[Json]()}
     for number, round in rounds:
-        count += 1
+        counts["all"] += 1
         try:
-            lines = list(
-                differences(
-                    round, decided_again(round, settings), exactly=not (settings or round.anonymous)
-                )
-            )
+            plan = decided_again(round, settings)
+            lines = differences(round, plan, exactly=not (settings or round.anonymous))
         except BadInput:
             raise
         except Exception as error:
             lines = [] if round.plan is None else [f"+ deciding fails: {error!r}"]
-        different += bool(lines)
+        kind, time = (
+            "different" if _is_another_decision(lines) else "reworded",
+            format_time(round.time),
+        )
+        counts[kind] += bool(lines)
         if lines and as_json:
-            found.append({"round": number, "time": format_time(round.time), "differences": lines})
+            found[kind].append({"round": number, "time": time, "differences": lines})
         elif lines:
-            say((f"Round {number}, {format_time(round.time)}", "bold"))
-            rows(*(((line, {"-": "red", "+": "green"}.get(line[0], "")),) for line in lines))
+            say((f"Line {number}, {time}", "bold"))
+            rows(*(((line, {"-": "red", "+": "green"}.get(line[0], "dim")),) for line in lines))
     if as_json:
-        print_json({"rounds": count, "different": found})
-        return bool(different)
-    say(
-        f"{wording.counted(count, 'round')} decided again: ",
-        (f"{different or 'none'} different.", "bold"),
-    )
+        print_json({"rounds": counts["all"], **found})
+        return bool(counts["different"])
+    verdict = f"{counts['different'] or 'none'} different."
+    say(f"{wording.counted(counts['all'], 'reconcile')} decided again: ", (verdict, "bold"))
+    if counts["reworded"]:
+        say(f"In {counts['reworded']}, only the wording or Rayflex's bookkeeping changed (~).")
     if settings:
-        say("Each round still saw the recorded world, not what earlier changes would have led to.")
-    return bool(different)
+        say("Each saw the cluster as it was recorded, without the effects of earlier differences.")
+    return bool(counts["different"])
 
 
 def inspect(round: Round, settings: Mapping[str, str], *, as_json: bool) -> bool:
     plan = decided_again(round, settings)
-    lines = list(differences(round, plan, exactly=not (settings or round.anonymous)))
+    lines = differences(round, plan, exactly=not (settings or round.anonymous))
     if as_json:
         print_json({"recorded": round, "now": plan, "differences": lines})  # in the journal's form
-        return bool(lines)
+        return _is_another_decision(lines)
     say(("As recorded:", "bold"))
     for entry in entries(round):
         print_entry(entry)
@@ -102,4 +116,4 @@ def inspect(round: Round, settings: Mapping[str, str], *, as_json: bool) -> bool
     print_details(report, round.time)
     say()
     rows(*((line,) for line in lines or ["It does not differ from the record."]), indent=0)
-    return bool(lines)
+    return _is_another_decision(lines)

@@ -1,6 +1,7 @@
 """Compute's API in one zone: JSON in and out, and one kind of error."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -47,14 +48,20 @@ def check_properties(properties: Json, where: str) -> None:
 
 
 @cache
-def _client(kind: Any, google: Google) -> Any:
+def _client(service: str, google: Google) -> Any:
     options = {"api_endpoint": google.endpoint("compute")}
-    return kind(credentials=google.credentials, client_options=options)
+    return sdk.client_class(service)(credentials=google.credentials, client_options=options)
 
 
-def _call(google: Google, kind: Any, method: str, request: Json) -> Json:
+@contextmanager
+def _using(google: Google, service: str) -> Iterator[Any]:
     with translated():
-        answer = _json(getattr(_client(kind, google), method)(request, **ONCE))
+        yield _client(service, google)
+
+
+def _call(google: Google, service: str, method: str, request: Json) -> Json:
+    with _using(google, service) as client:
+        answer = _json(getattr(client, method)(request, **ONCE))
     if "name" not in answer:  # every resource and operation has one
         raise GoogleError(Fault(Cause.UNREADABLE, "The answer was not Compute's"))
     return answer
@@ -63,7 +70,7 @@ def _call(google: Google, kind: Any, method: str, request: Json) -> Json:
 def newest_image(google: Google, project: str, family: str) -> Json | None:
     request = {"project": project, "family": family}
     return unless_missing(
-        f"family/{family}", lambda: _call(google, sdk.images_client(), "get_from_family", request)
+        f"family/{family}", lambda: _call(google, "images", "get_from_family", request)
     )
 
 
@@ -82,25 +89,23 @@ class Zone:
     def __init__(self, google: Google, project: str, zone: str) -> None:
         self._google, self._place = google, {"project": project, "zone": zone}
 
-    def _call(self, kind: Any, method: str, **request: Any) -> Json:
-        return _call(self._google, kind, method, self._place | request)
+    def _call(self, service: str, method: str, **request: Any) -> Json:
+        return _call(self._google, service, method, self._place | request)
 
-    def _get(self, kind: Any, path: str, **request: Any) -> Json | None:
-        return unless_missing(path, lambda: self._call(kind, "get", **request))
+    def _get(self, service: str, path: str, **request: Any) -> Json | None:
+        return unless_missing(path, lambda: self._call(service, "get", **request))
 
     def instances(self, cluster: str) -> list[Json]:
         request, mask = self._place | _of_cluster(cluster), _only(f"items({INSTANCE_FIELDS})")
-        with translated():
-            pages = _client(sdk.InstancesClient, self._google).list(request, metadata=mask, **ONCE)
-            return [_json(item) for item in pages]
+        with _using(self._google, "instances") as client:
+            return [_json(item) for item in client.list(request, metadata=mask, **ONCE)]
 
     def instances_nearby(self, cluster: str) -> list[Json]:
         """Those in the other zones of this one's region, less any zone that does not answer."""
         project, zone = self._place["project"], self._place["zone"]
         request = {"project": project} | _of_cluster(cluster)
         mask = _only(f"items.*.instances({INSTANCE_FIELDS})")
-        with translated():
-            client = _client(sdk.InstancesClient, self._google)
+        with _using(self._google, "instances") as client:
             return [
                 _json(vm)
                 for scope, found in client.aggregated_list(request, metadata=mask, **ONCE)
@@ -110,23 +115,22 @@ class Zone:
             ]
 
     def instance(self, name: str) -> Json | None:
-        return self._get(sdk.InstancesClient, f"instances/{name}", instance=name)
+        return self._get("instances", f"instances/{name}", instance=name)
 
     def guest_attribute(self, instance: str, key: str) -> str:
         """Raises GoogleError if the VM has not set it."""
         request = self._place | {"instance": instance, "variable_key": key}
-        with translated():
-            client = _client(sdk.InstancesClient, self._google)
+        with _using(self._google, "instances") as client:
             return str(client.get_guest_attributes(request, **ONCE).variable_value)
 
     def disk(self, name: str) -> Json | None:
-        return self._get(sdk.disks_client(), f"disks/{name}", disk=name)
+        return self._get("disks", f"disks/{name}", disk=name)
 
     def machine_type(self, name: str) -> Json | None:
-        return self._get(sdk.MachineTypesClient, f"machineTypes/{name}", machine_type=name)
+        return self._get("machine_types", f"machineTypes/{name}", machine_type=name)
 
     def operation(self, name: str) -> Json | None:
-        return self._get(sdk.ZoneOperationsClient, f"operations/{name}", operation=name)
+        return self._get("zone_operations", f"operations/{name}", operation=name)
 
     def operations(self, since: float) -> list[Json]:
         """Newest first, to the end of the page that reaches back that far.
@@ -135,8 +139,7 @@ class Zone:
         """
         request = self._place | {"order_by": "creationTimestamp desc"}
         found, mask = list[Json](), _only(f"items({OPERATION_FIELDS})")
-        with translated():
-            client = _client(sdk.ZoneOperationsClient, self._google)
+        with _using(self._google, "zone_operations") as client:
             for page in client.list(request, metadata=mask, **ONCE).pages:
                 found += map(_json, page.items)
                 if found and parse_time(found[-1]["insertTime"]) < since:
@@ -145,8 +148,7 @@ class Zone:
 
     def endpoints(self, group: str) -> list[Json]:
         request = self._place | {"network_endpoint_group": group}
-        with translated():
-            client = _client(sdk.endpoint_groups_client(), self._google)
+        with _using(self._google, "network_endpoint_groups") as client:
             pages = client.list_network_endpoints(request, **ONCE)
             return [_json(item.network_endpoint) for item in pages]
 
@@ -155,7 +157,7 @@ class Zone:
         shape = getattr(sdk.compute, f"NetworkEndpointGroups{verb.title()}EndpointsRequest")
         body = _message(shape, {"networkEndpoints": endpoints})
         return self._call(
-            sdk.endpoint_groups_client(),
+            "network_endpoint_groups",
             f"{verb}_network_endpoints_unary",
             network_endpoint_group=group,
             **{f"network_endpoint_groups_{verb}_endpoints_request_resource": body},
@@ -164,24 +166,22 @@ class Zone:
     def bulk_insert(self, body: Json, request_id: str) -> Json:
         resource = _message(sdk.compute.BulkInsertInstanceResource, body)
         return self._call(
-            sdk.InstancesClient,
+            "instances",
             "bulk_insert_unary",
             bulk_insert_instance_resource_resource=resource,
             request_id=request_id,
         )
 
     def delete(self, instance_id: str) -> Json:
-        return self._call(sdk.InstancesClient, "delete_unary", instance=instance_id)
+        return self._call("instances", "delete_unary", instance=instance_id)
 
     def stop(self, instance_id: str) -> Json:
         """A VM with a local SSD must be told what to do with it."""
-        return self._call(
-            sdk.InstancesClient, "stop_unary", instance=instance_id, discard_local_ssd=True
-        )
+        return self._call("instances", "stop_unary", instance=instance_id, discard_local_ssd=True)
 
     def set_labels(self, instance_id: str, labels: dict[str, str], fingerprint: str) -> Json:
         return self._call(
-            sdk.InstancesClient,
+            "instances",
             "set_labels_unary",
             instance=instance_id,
             instances_set_labels_request_resource={

@@ -29,30 +29,10 @@ def _register_unopened() -> None:
 
 
 _register_unopened()
-
-from google.cloud.compute_v1.services.instances import InstancesClient  # noqa: E402
-from google.cloud.compute_v1.services.machine_types import MachineTypesClient  # noqa: E402
-from google.cloud.compute_v1.services.zone_operations import ZoneOperationsClient  # noqa: E402
-from google.cloud.compute_v1.types import compute  # noqa: E402
-
-__all__ = ["InstancesClient", "MachineTypesClient", "ZoneOperationsClient", "compute"]
+compute: Any = importlib.import_module(f"{PACKAGE}.types.compute")
 
 
-def endpoint_groups_client() -> Any:
-    """Only clusters that are routed need it."""
-    from google.cloud.compute_v1.services import network_endpoint_groups
-
-    return network_endpoint_groups.NetworkEndpointGroupsClient
-
-
-def disks_client() -> Any:
-    """Only enrolling needs this one and the next."""
-    from google.cloud.compute_v1.services import disks
-
-    return disks.DisksClient
-
-
-def images_client() -> Any:
-    from google.cloud.compute_v1.services import images
-
-    return images.ImagesClient
+def client_class(service: str) -> Any:
+    """Of a service such as `zone_operations`."""
+    module = importlib.import_module(f"{PACKAGE}.services.{service}")
+    return getattr(module, f"{service.title().replace('_', '')}Client")

@@ -99,7 +99,7 @@ class ComputeSite:
         return lacking(self._google, self._enrolment.project, mode)
 
     def redis(self, address: Address) -> Redis:
-        from rayflex.clients.redis import Visitor, examine
+        from rayflex.clients.redis import RedisUser, examine
 
         login = self._enrolment.redis
         password = None if login.has_password else ""
@@ -108,7 +108,7 @@ class ComputeSite:
                 password = self._google.secret(login.password_secret)
         authority = None if login.own_authority else ""
         namespace = self.cluster.storage.namespace if self.cluster.storage else None
-        return examine(address, Visitor(login.username, password, authority, None, namespace))
+        return examine(address, RedisUser(login.username, password, authority, None, namespace))
 
     def sharers(self) -> list[str]:
         names = []

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from rayflex.inputs.validate import Json, moment
 from rayflex.model.errors import BadInput
 from rayflex.model.signals import Kind, Signal
-from rayflex.platforms.kuberay.objects.kinds import CLUSTER_LABEL, Metadata, Part, read
+from rayflex.platforms.kuberay.objects.kinds import CLUSTER_LABEL, Metadata, Part, Reference, read
 
 METHOD = re.compile(r"io\.(?:k8s\.core|ray)\.v\w+\.(pods|nodes|rayclusters)\.([\w.]+)")
 RESOURCE = re.compile(r"[\w.]+/v\w+(?:/namespaces/([^/]+))?/\w+(?:/([^/]+))?(?:/\w+)?")
@@ -53,20 +53,14 @@ class _Audit(Part):
     response: _Object = field(default_factory=_Object)
 
 
-class _Named(Part):
-    kind: str = ""
-    name: str = ""
-    namespace: str = ""
-
-
 class _Event(Part):
-    involved_object: _Named
+    involved_object: Reference
     reason: str = ""
     source: dict[str, str] = {}
 
 
-class _WaitingPod(_Named):
-    controller: _Named = field(default_factory=_Named)
+class _WaitingPod(Reference):
+    controller: Reference = field(default_factory=Reference)
 
 
 class _PodGroup(Part):

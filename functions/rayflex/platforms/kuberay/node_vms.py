@@ -8,27 +8,26 @@ from collections.abc import Mapping, Sequence
 from msgspec.structs import replace
 
 from rayflex.clients.compute.instances import read_instance
-from rayflex.clients.google import Google
 from rayflex.model.ledger import Ledger, Stage
 from rayflex.model.machines import Machine, Phase
 from rayflex.model.signals import Signal
 from rayflex.model.status import Cause, Trouble
-from rayflex.platforms.kuberay.objects.kinds import KubeNode, Pod, seconds
+from rayflex.platforms.kuberay.access import Access
+from rayflex.platforms.kuberay.objects.kinds import KubeNode, seconds
+from rayflex.platforms.kuberay.objects.pod import Pod
 from rayflex.platforms.unlisted import ask_directly
-from rayflex.ports import FanOut
 
 DOUBTS = (Cause.NODE_LOST, Cause.PREEMPTED, Cause.STUCK_TERMINATING)
 FIRST_LOOKS = 64  # in one round
 
 
 def with_lost_hosts(
-    google: Google,
+    access: Access,
     machines: Sequence[Machine],
     pods: Mapping[str, Pod],
     nodes: Mapping[str, KubeNode] | None,
     ledger: Ledger,
     signals: Sequence[Signal],
-    fan_out: FanOut,
 ) -> tuple[Machine, ...]:
     """A VM is asked about once, to learn that it can be seen; and then only when it is in doubt.
 
@@ -51,12 +50,12 @@ def with_lost_hosts(
         from rayflex.clients.compute.api import Zone
 
         project, zone, name = host.split("/")
-        vm = Zone(google, project, zone).instance(name)
+        vm = Zone(access.google, project, zone).instance(name)
         return read_instance(vm, "") if vm else None
 
     is_urgent = any(signal.machine_id for signal in signals)
     new = [] if is_urgent else sorted(set(hosts.values()) - known.keys())[:FIRST_LOOKS]
-    vms = ask_directly({*doubted, *new}, look, fan_out)
+    vms = ask_directly({*doubted, *new}, look, access.fan_out)
 
     def judged(machine: Machine) -> Machine:
         host, pod = hosts[machine.id], pods[machine.name]

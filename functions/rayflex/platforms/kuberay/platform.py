@@ -1,20 +1,17 @@
 """The RayClusters of one namespace, or of all, in one Kubernetes cluster."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
 
-from rayflex.clients.google import Google
 from rayflex.inputs.validate import Json
 from rayflex.model.signals import Kind, Signal
-from rayflex.platforms.kuberay.actions.conditions import LOCAL, as_seen_by
-from rayflex.platforms.kuberay.api import NAMES_ONLY, Kubernetes, KubernetesError, path
+from rayflex.platforms.kuberay.access import Access
+from rayflex.platforms.kuberay.actions.conditions import as_seen_by
+from rayflex.platforms.kuberay.api import NAMES_ONLY, KubernetesError, path
 from rayflex.platforms.kuberay.objects.kinds import CLUSTER_LABEL
 from rayflex.platforms.kuberay.objects.ray_cluster import read_ray_cluster
 from rayflex.platforms.kuberay.owners import ancestors
-from rayflex.platforms.kuberay.secrets import Secrets
 from rayflex.platforms.kuberay.site import KubeRaySite
-from rayflex.ports import FanOut, Site
+from rayflex.ports import Site
 
 # Names from events go into paths and selectors only if Kubernetes could have given them.
 NAME = re.compile(r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?")
@@ -29,16 +26,7 @@ ABOUT_A_NODE = (
 KEPT_OF_A_NAME = 40  # the operator shortens a long cluster's name in its pods' names
 
 
-@dataclass(frozen=True, slots=True)
-class KubeRayPlatform:
-    api: Kubernetes
-    namespace: str  # empty for all
-    google: Google
-    secrets: Secrets
-    clock: Callable[[], float]
-    fan_out: FanOut
-    manager: str = LOCAL
-
+class KubeRayPlatform(Access):
     def _key(self, namespace: str, name: str) -> str:
         return f"kuberay/{self.api.context}/{namespace}/{name}"
 
@@ -109,13 +97,4 @@ class KubeRayPlatform:
         if place is None or (raw := self.api.get(path("rayclusters", *place))) is None:
             return None
         ray = as_seen_by(read_ray_cluster(raw, cluster, *ancestors(self.api, raw)), self.manager)
-        return KubeRaySite(
-            self.api,
-            ray,
-            self.namespace,
-            self.google,
-            self.secrets,
-            self.clock,
-            self.fan_out,
-            self.manager,
-        )
+        return KubeRaySite(self, ray)

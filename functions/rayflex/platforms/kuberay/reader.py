@@ -3,13 +3,11 @@
 import dataclasses
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 from msgspec.structs import replace
 
-from rayflex.clients.google import Google
 from rayflex.clients.serve import probe_proxies
 from rayflex.inputs.validate import shaped
 from rayflex.model.cluster import Mode
@@ -19,35 +17,32 @@ from rayflex.model.machines import Inventory, Machine
 from rayflex.model.route import Route
 from rayflex.model.signals import Signal
 from rayflex.model.status import Unknown
+from rayflex.platforms.kuberay.access import Access
 from rayflex.platforms.kuberay.analyzers.bundle import Bundle
 from rayflex.platforms.kuberay.analyzers.inventory import read_inventory
 from rayflex.platforms.kuberay.analyzers.ray_cluster import lacks_pods
 from rayflex.platforms.kuberay.analyzers.service import route_service
 from rayflex.platforms.kuberay.analyzers.table import KINDS
-from rayflex.platforms.kuberay.api import Kubernetes, KubernetesError, path
+from rayflex.platforms.kuberay.api import KubernetesError, path
 from rayflex.platforms.kuberay.node_vms import with_lost_hosts
 from rayflex.platforms.kuberay.objects.kinds import (
     CLUSTER_LABEL,
     ROUTE_LABEL,
     KubeEvent,
     KubeNode,
-    Pod,
     Service,
     T,
     read,
 )
+from rayflex.platforms.kuberay.objects.pod import Pod
 from rayflex.platforms.kuberay.objects.ray_cluster import RayCluster
 from rayflex.platforms.kuberay.owners import owners_counts, owners_patch, stale_copies
 from rayflex.platforms.unlisted import ask_directly, confirmed_gone, unlisted
-from rayflex.ports import FanOut
 
 
-@dataclass(frozen=True, slots=True)
 class Reader:
-    api: Kubernetes
-    ray: RayCluster
-    google: Google
-    fan_out: FanOut
+    def __init__(self, access: Access, ray: RayCluster) -> None:
+        self.access, self.api, self.ray = access, access.api, ray
 
     def _list(self, resource: str, shape: type[T], **query: str) -> list[T]:
         """Unlike a saved file, the API has no stray nulls; dropping them would double the cost."""
@@ -75,11 +70,11 @@ class Reader:
                 return [read(raw, kind, at) for raw in self.api.items(at)]
         return []
 
-    def inventory(self, ledger: Ledger, signals: Sequence[Signal], now: float) -> Inventory:
+    def read(self, ledger: Ledger, signals: Sequence[Signal], now: float) -> Inventory:
         ray, pods = self.ray, self.pods()
         missing = unlisted(ledger, {pod.metadata.uid for pod in pods.values()})
         asked = {*missing.values(), *(ray.to_delete - pods.keys())}
-        answers = ask_directly(asked, self._pod, self.fan_out)
+        answers = ask_directly(asked, self._pod, self.access.fan_out)
         pods |= {name: pod for name, pod in answers.items() if pod}
 
         # Nodes come after pods, so that a pod's node is either listed or deleted.
@@ -100,9 +95,7 @@ class Reader:
             inventory = read_inventory(dataclasses.replace(bundle, events=self._events(is_wrong)))
         machines, moves = inventory.machines, owners_counts(ray, pods, {})
         if ray.cluster.mode.includes(Mode.ASSIST):
-            machines = with_lost_hosts(
-                self.google, machines, pods, nodes, ledger, signals, self.fan_out
-            )
+            machines = with_lost_hosts(self.access, machines, pods, nodes, ledger, signals)
         return replace(
             inventory,
             machines=machines,

@@ -1,5 +1,6 @@
 """A RayCluster's Redis, which it may know by a name that only its own pods can resolve."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -8,13 +9,14 @@ from rayflex.model.errors import BadInput
 from rayflex.model.redis import Address, Reach, Redis
 from rayflex.platforms.kuberay.api import Kubernetes, KubernetesError, path
 from rayflex.platforms.kuberay.objects.fault_tolerance import in_cluster
-from rayflex.platforms.kuberay.objects.kinds import Pod, Service, read
+from rayflex.platforms.kuberay.objects.kinds import Service, read
+from rayflex.platforms.kuberay.objects.pod import Pod
 from rayflex.platforms.kuberay.objects.ray_cluster import RayCluster, read_ray_cluster
 from rayflex.platforms.kuberay.secrets import Secrets
 
 
 def look_at_redis(api: Kubernetes, secrets: Secrets, ray: RayCluster, address: Address) -> Redis:
-    from rayflex.clients.redis import Visitor, examine
+    from rayflex.clients.redis import RedisUser, examine
 
     if (resolved := _behind_service(api, address, ray.metadata.namespace)) is None:
         return Redis(Reach.NO_POD)
@@ -25,7 +27,7 @@ def look_at_redis(api: Kubernetes, secrets: Secrets, ray: RayCluster, address: A
         username, password = "unknown", None
     identity = None if certificate is None or key is None else f"{certificate}\n{key}".strip()
     namespace = ray.cluster.storage.namespace if ray.cluster.storage else None
-    return examine(resolved, Visitor(username, password, authority, identity, namespace))
+    return examine(resolved, RedisUser(username, password, authority, identity, namespace))
 
 
 def _behind_service(api: Kubernetes, address: Address, namespace: str) -> Address | None:
@@ -50,11 +52,9 @@ def _behind_service(api: Kubernetes, address: Address, namespace: str) -> Addres
     return address
 
 
-def claims(api: Kubernetes, namespace: str) -> dict[str, str]:
-    """On Redis, by NAMESPACE/NAME."""
-    found = {}
+def sharers(api: Kubernetes, namespace: str, ray: RayCluster) -> Iterator[str]:
     for raw in api.items(path("rayclusters", namespace)):
         with suppress(BadInput):
-            ray = read_ray_cluster(raw, "")
-            found[f"{ray.metadata.namespace}/{ray.cluster.name}"] = ray.cluster.claim
-    return found
+            other = read_ray_cluster(raw, "")
+            if other.cluster.claim == ray.cluster.claim and other.metadata.uid != ray.metadata.uid:
+                yield f"{other.metadata.namespace}/{other.cluster.name}"

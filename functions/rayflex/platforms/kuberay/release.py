@@ -10,7 +10,8 @@ from rayflex.platforms.kuberay.actions.conditions import DEPLOYED, LOCAL, apply_
 from rayflex.platforms.kuberay.actions.route_label import POINTER
 from rayflex.platforms.kuberay.api import Kubernetes, KubernetesError, json_patch, path
 from rayflex.platforms.kuberay.objects.annotations import CONDITIONS, PREFIX
-from rayflex.platforms.kuberay.objects.kinds import ROUTE_LABEL, Pod
+from rayflex.platforms.kuberay.objects.kinds import ROUTE_LABEL
+from rayflex.platforms.kuberay.objects.pod import Pod
 from rayflex.platforms.kuberay.objects.ray_cluster import RayCluster
 from rayflex.platforms.kuberay.owners import owner_path
 from rayflex.rules import wording

@@ -1,12 +1,10 @@
 """One RayCluster, as it was when the round began."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from functools import partial
 
 from rayflex.clients.gcs.client import connect
-from rayflex.clients.google import Google
 from rayflex.clients.serve import serve_setup
 from rayflex.model.actions import Launch, Remove, Reroute, Tidy, WriteConditions
 from rayflex.model.cluster import DASHBOARD_PORT, Cluster, Mode
@@ -22,35 +20,17 @@ from rayflex.platforms.kuberay import handover, permissions, redis, release
 from rayflex.platforms.kuberay.actions import replicas
 from rayflex.platforms.kuberay.actions.conditions import write_conditions
 from rayflex.platforms.kuberay.actions.route_label import set_route_label
-from rayflex.platforms.kuberay.api import Kubernetes, KubernetesError, path
-from rayflex.platforms.kuberay.objects.ray_cluster import UNREADABLE_SPEC, RayCluster
+from rayflex.platforms.kuberay.api import KubernetesError, path
+from rayflex.platforms.kuberay.objects.ray_cluster import UNREADABLE_SPEC
 from rayflex.platforms.kuberay.owners import owner_path
 from rayflex.platforms.kuberay.reader import Reader
-from rayflex.platforms.kuberay.secrets import Secrets
-from rayflex.ports import FanOut, Gcs, Handlers, Together
+from rayflex.ports import Gcs, Handlers, Together
 
 
-@dataclass(frozen=True, slots=True)
-class KubeRaySite:
-    api: Kubernetes
-    ray: RayCluster
-    scope: str  # the namespace in which clusters are served; empty for all
-    google: Google
-    secrets: Secrets
-    clock: Callable[[], float]
-    fan_out: FanOut
-    manager: str
-
+class KubeRaySite(Reader):
     @property
     def cluster(self) -> Cluster:
         return self.ray.cluster
-
-    def _path(self, resource: str, name: str = "") -> str:
-        return path(resource, self.ray.metadata.namespace, name)
-
-    @property
-    def _reader(self) -> Reader:
-        return Reader(self.api, self.ray, self.google, self.fan_out)
 
     def inventory(
         self, ledger: Ledger, signals: Sequence[Signal], now: float
@@ -58,18 +38,20 @@ class KubeRaySite:
         if self.ray.spec is None:
             return UNREADABLE_SPEC
         try:
-            return self._reader.inventory(ledger, signals, now)
+            return self.read(ledger, signals, now)
         except (KubernetesError, BadInput) as error:
             cause = error.cause if isinstance(error, KubernetesError) else Cause.UNREADABLE
             return Unknown(str(error), cause)
 
     def gcs(self, address: str) -> AbstractContextManager[Gcs]:
-        return connect(address, self.secrets.credentials(self.ray))
+        return connect(address, self.access.secrets.credentials(self.ray))
 
     def handover(self, *, back: bool) -> Handover:
         if self.ray.spec is None:
             raise BadInput(f"The spec of {self.cluster.name} cannot be read. See `rayflex status`.")
-        raw = self.api.call("GET", self._path("rayclusters", self.cluster.name))
+        raw = self.api.call(
+            "GET", path("rayclusters", self.ray.metadata.namespace, self.cluster.name)
+        )
         owner = self.api.get(at) if (at := owner_path(self.ray.metadata)) else None
         if owner and owner["kind"] == "RayService" and not self.ray.service:
             raise BadInput(
@@ -78,34 +60,34 @@ class KubeRaySite:
         return handover.parts(self.api.context, self.ray, raw, owner, back=back)
 
     def release(self, ledger: Ledger, now: float) -> Released:
-        return release.release(self.api, self.ray, self._reader.pods(), ledger)
+        return release.release(self.api, self.ray, self.pods(), ledger)
 
     def lacking(self, mode: Mode) -> list[str]:
         return permissions.lacking(self.api, self.ray.metadata.namespace, mode)
 
     def redis(self, address: Address) -> Redis:
-        return redis.look_at_redis(self.api, self.secrets, self.ray, address)
+        return redis.look_at_redis(self.api, self.access.secrets, self.ray, address)
 
     def sharers(self) -> list[str]:
-        claims = redis.claims(self.api, self.scope)
-        claims.pop(f"{self.ray.metadata.namespace}/{self.cluster.name}", None)
-        return [name for name, claim in claims.items() if claim == self.cluster.claim]
+        return list(redis.sharers(self.api, self.access.namespace, self.ray))
 
     def serve(self, head_ip: str) -> ServeSetup | None:
         port = self.ray.head.written("dashboard-port")
         return serve_setup(
-            head_ip, int(port) if port.isdecimal() else DASHBOARD_PORT, self.secrets.token(self.ray)
+            head_ip,
+            int(port) if port.isdecimal() else DASHBOARD_PORT,
+            self.access.secrets.token(self.ray),
         )
 
     def handlers(self) -> Handlers:
         api, ray = self.api, self.ray
-        one_patch = Together(partial(replicas.resize, api, ray, self._reader.pods, self.fan_out))
+        one_patch = Together(partial(replicas.resize, api, ray, self.pods, self.access.fan_out))
         return {
             Launch: one_patch,
             Remove: one_patch,
             Tidy: one_patch,
-            Reroute: partial(set_route_label, api, ray.metadata.namespace, self.fan_out),
+            Reroute: partial(set_route_label, api, ray.metadata.namespace, self.access.fan_out),
             WriteConditions: lambda a: write_conditions(
-                api, ray, a.conditions, self.clock(), self.manager
+                api, ray, a.conditions, self.access.clock(), self.access.manager
             ),
         }

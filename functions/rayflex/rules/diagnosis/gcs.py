@@ -12,7 +12,7 @@ GCS_REMEDIES: dict[str, str] = {
     Cause.GCS_DOWN: "Read gcs_server.out in /tmp/ray/session_latest/logs on the head, and start "
     "Ray there again.",
     Cause.GCS_STALLED: "Find out why its Redis does not answer. No actor can start meanwhile.",
-    Cause.RAY_TOO_OLD: "Upgrade to Ray 2.6 or later. Until then, readiness goes by the machines.",
+    Cause.RAY_TOO_OLD: "Upgrade to Ray 2.6 or later. Until then, the machines alone are judged.",
     Cause.MISCONFIGURED: "Delete the head that is not wanted.",
     Cause.PERMISSION_DENIED: "Give Rayflex the cluster's token, with `rayflex enroll "
     "--token-secret` or RAYFLEX_TOKEN_FOR, and its certificates; or none if it has none.",

@@ -37,7 +37,7 @@ def unseen_groups(view: View) -> Finding | None:
     wanted = {
         group.name: group.min for group in view.cluster.groups if group.min and not group.listed
     }
-    firsts = (n for n in view.strangers if n.labels.get("ray.io/tpu-worker-id", "0") == "0")
+    firsts = (n for n in view.unmatched_nodes if n.labels.get("ray.io/tpu-worker-id", "0") == "0")
     if sum("TPU" in node.total for node in firsts) >= sum(wanted.values()):
         return None
     names = wording.some(wanted)

@@ -116,7 +116,7 @@ def _problem(
     unlisted = (w for w in view.at(Stage.UNSURE) if w.live_nodes)
     ready = view.units.in_whole([*view.at(Stage.READY), *unlisted])
     heads = [n for m in view.members if m.machine.role is Role.HEAD for n in m.live_nodes]
-    outside = [n for n in (*heads, *view.strangers) if n.state is not NodeState.DRAINING]
+    outside = [n for n in (*heads, *view.unmatched_nodes) if n.state is not NodeState.DRAINING]
 
     # Work goes to busy machines and preferred pools first, so that the others stay free to go.
     nodes = [_of_node(view, node, None) for node in outside]

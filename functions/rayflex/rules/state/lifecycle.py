@@ -101,7 +101,7 @@ def members(
             machines[machine_id] = _remembered(machine_id, record, Phase.RUNNING)
             unread.add(machine_id)
     gcs = snapshot.gcs if isinstance(snapshot.gcs, GcsState) else None
-    owned, strangers = match(
+    owned, unmatched_nodes = match(
         machines.values(), gcs.nodes if gcs else (), ledger.records, snapshot.time
     )
 
@@ -110,7 +110,7 @@ def members(
     for machine in sorted(machines.values(), key=lambda machine: (machine.name, machine.id)):
         nodes = owned.get(machine.id, [])
         if machine.role is Role.OTHER:
-            strangers += [node for node in nodes if node.alive]
+            unmatched_nodes += [node for node in nodes if node.alive]
             continue
         previous = ledger.records.get(machine.id)
         if previous and previous.started != machine.started:
@@ -138,7 +138,7 @@ def members(
             if offering.price not in (None, record.cost) and (is_offered or record.cost is None):
                 record = replace(record, cost=offering.price)
         found.append(Member(machine, record, previous, tuple(nodes), notice))
-    return found, strangers
+    return found, unmatched_nodes
 
 
 def _record(

@@ -36,7 +36,7 @@ def match(
             by_ip[machine.ip].append(machine)
 
     owned: dict[str, list[Node]] = defaultdict(list)
-    strangers = []
+    unmatched_nodes = []
     for node in sorted(nodes, key=lambda node: node.started or 0):
         # A start command may give Ray an instance id of its own making.
         by_address = by_ip[node.ip] if not node.instance or len(by_ip[node.ip]) == 1 else []
@@ -49,5 +49,5 @@ def match(
         if owner:
             owned[owner.id].append(node)
         elif node.alive:
-            strangers.append(node)
-    return owned, strangers
+            unmatched_nodes.append(node)
+    return owned, unmatched_nodes

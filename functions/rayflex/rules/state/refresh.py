@@ -51,7 +51,7 @@ def remember(
     if isinstance(inventory := snapshot.inventory, Unknown):
         return replace(ledger, unreadable_since=ledger.unreadable_since or now), [], []
 
-    found, strangers = members(snapshot, inventory, ledger)
+    found, unmatched_nodes = members(snapshot, inventory, ledger)
     has_head = any(m.machine.role is Role.HEAD and m.stage is not Stage.GONE for m in found)
     trusted = {member.machine.id for member in found if member.notice and member.holds_slot}
     intents = (_followed(intent, inventory, now) for intent in ledger.intents)
@@ -76,7 +76,7 @@ def remember(
         | {member.machine.group: now for member in found if _is_being_lost(member, now)},
     )
     ledger = with_reverts(with_new_heads(ledger, found, snapshot), snapshot)
-    return replace(ledger, revision=snapshot.cluster.revision), found, strangers
+    return replace(ledger, revision=snapshot.cluster.revision), found, unmatched_nodes
 
 
 def _as_told(ledger: Ledger) -> Ledger:

@@ -174,7 +174,7 @@ def _cluster(view: View, head: Verdict, gcs: Verdict, workers: Verdict) -> Verdi
 
 def _unwatched(view: View, sizing: Sizing) -> Verdict | None:
     ray_scales = view.mode is not Mode.MANAGE and view.cluster.scales_itself
-    message = "More workers are needed. One look cannot tell whether Ray is launching them."
+    message = "More workers are needed. A single check cannot tell whether Ray is launching them."
     is_unwatched = view.is_first_look and ray_scales and sizing.launch
     return Verdict(Status.UNKNOWN, "NotWatched", message) if is_unwatched else None
 

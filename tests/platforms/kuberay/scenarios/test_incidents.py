@@ -50,7 +50,7 @@ def test_gangs_over_the_limit(kube, live):
 
     assert driver.run("older.wait(90)")
     wait_for("DemandMet", lambda: kube.condition("DemandMet") == "False/LimitReached")
-    assert "gang newer" in kube.stated("DemandMet")["message"]
+    assert "placement group newer" in kube.stated("DemandMet")["message"]
     assert not driver.run("newer.wait(5)") and kube.spec["replicas"] == 1
 
     driver.run("ray.util.remove_placement_group(older)")

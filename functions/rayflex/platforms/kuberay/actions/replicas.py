@@ -7,7 +7,8 @@ from rayflex.inputs.validate import Json
 from rayflex.model.actions import DONE, SKIPPED, Launch, Outcome, Remove, Resize, Result, Tidy
 from rayflex.model.machines import Phase
 from rayflex.platforms.kuberay.api import Kubernetes, KubernetesError, json_patch, path
-from rayflex.platforms.kuberay.objects.kinds import GROUP_LABEL, Pod
+from rayflex.platforms.kuberay.objects.kinds import GROUP_LABEL
+from rayflex.platforms.kuberay.objects.pod import Pod
 from rayflex.platforms.kuberay.objects.ray_cluster import RayCluster
 from rayflex.platforms.kuberay.owners import owner_path, owners_counts, owners_patch
 from rayflex.ports import FanOut

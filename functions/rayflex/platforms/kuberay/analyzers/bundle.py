@@ -11,9 +11,9 @@ from rayflex.platforms.kuberay.objects.kinds import (
     KubeEvent,
     KubeNode,
     Metadata,
-    Pod,
     Service,
 )
+from rayflex.platforms.kuberay.objects.pod import Pod
 from rayflex.platforms.kuberay.objects.ray_cluster import RayCluster
 
 SCALE_UP = ("TriggeredScaleUp", "NotTriggerScaleUp", "FailedScaleUp")

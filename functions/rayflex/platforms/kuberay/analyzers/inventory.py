@@ -8,13 +8,8 @@ from rayflex.platforms.kuberay.analyzers import pod_disruptions
 from rayflex.platforms.kuberay.analyzers.bundle import Bundle
 from rayflex.platforms.kuberay.analyzers.service import read_route
 from rayflex.platforms.kuberay.analyzers.table import OF_A_POD, OF_MISSING_PODS, notes_on
-from rayflex.platforms.kuberay.objects.kinds import (
-    CLUSTER_LABEL,
-    GROUP_LABEL,
-    ROLE_LABEL,
-    Pod,
-    seconds,
-)
+from rayflex.platforms.kuberay.objects.kinds import CLUSTER_LABEL, GROUP_LABEL, ROLE_LABEL, seconds
+from rayflex.platforms.kuberay.objects.pod import Pod
 
 
 def read_inventory(bundle: Bundle) -> Inventory:
@@ -63,7 +58,7 @@ def read_inventory(bundle: Bundle) -> Inventory:
         tuple(machines),
         findings=findings,
         notes=(*notes, *notes_on(bundle)),
-        route=read_route(ray, bundle.services, bundle.pods, bundle.rivals),
+        route=read_route(bundle),
     )
 
 

@@ -5,13 +5,8 @@ from collections.abc import Sequence
 
 from rayflex.model.status import Cause, Trouble
 from rayflex.platforms.kuberay.analyzers.bundle import Bundle
-from rayflex.platforms.kuberay.objects.kinds import (
-    Container,
-    ContainerStatus,
-    KubeEvent,
-    Pod,
-    seconds,
-)
+from rayflex.platforms.kuberay.objects.kinds import KubeEvent, seconds
+from rayflex.platforms.kuberay.objects.pod import Container, ContainerStatus, Pod
 
 PULL = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
 UNSTARTABLE = ("CreateContainerConfigError", "CreateContainerError", "RunContainerError")

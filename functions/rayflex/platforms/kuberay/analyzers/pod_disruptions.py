@@ -6,7 +6,8 @@ from msgspec.structs import replace
 
 from rayflex.model.status import Cause, Trouble
 from rayflex.platforms.kuberay.analyzers.bundle import Bundle
-from rayflex.platforms.kuberay.objects.kinds import KubeNode, Pod, seconds, stated
+from rayflex.platforms.kuberay.objects.kinds import KubeNode, seconds, stated
+from rayflex.platforms.kuberay.objects.pod import Pod
 
 TERMINATION_TAINT = "cloud.google.com/impending-node-termination"
 NOTICE = 30.0

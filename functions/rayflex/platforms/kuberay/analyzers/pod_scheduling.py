@@ -6,14 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from rayflex.model.status import Cause, Trouble
 from rayflex.platforms.kuberay.analyzers.bundle import SCALE_UP, Bundle
 from rayflex.platforms.kuberay.analyzers.kueue import waiting_workload
-from rayflex.platforms.kuberay.objects.kinds import (
-    GROUP_LABEL,
-    KubeEvent,
-    KubeNode,
-    Pod,
-    Taint,
-    seconds,
-)
+from rayflex.platforms.kuberay.objects.kinds import GROUP_LABEL, KubeEvent, KubeNode, Taint, seconds
+from rayflex.platforms.kuberay.objects.pod import Pod
 from rayflex.platforms.kuberay.objects.quantities import quantity
 
 PATIENCE = 120.0  # the cluster autoscaler speaks well within this

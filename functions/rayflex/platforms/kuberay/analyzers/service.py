@@ -11,10 +11,10 @@ from rayflex.platforms.kuberay.objects.kinds import (
     GROUP_LABEL,
     ROLE_LABEL,
     ROUTE_LABEL,
-    Pod,
     Scalar,
     Service,
 )
+from rayflex.platforms.kuberay.objects.pod import Pod
 from rayflex.platforms.kuberay.objects.ray_cluster import RayCluster
 from rayflex.platforms.kuberay.objects.spec import GroupSpec
 
@@ -73,10 +73,8 @@ def route_service(
     return next((service for service in named if service.metadata.label(SERVE_LABEL)), None)
 
 
-def read_route(
-    ray: RayCluster, services: Sequence[Service], pods: Sequence[Pod], rivals: Sequence[Pod] = ()
-) -> Route | None:
-    """`rivals` are the pods of other clusters that the same Service would select."""
+def read_route(bundle: Bundle) -> Route | None:
+    ray, services, pods, rivals = bundle.ray, bundle.services, bundle.pods, bundle.rivals
     if (service := route_service(ray, services, pods)) is None:
         return None
     ours, owner = ROUTE_LABEL in service.spec.selector, ray.metadata.owner_name

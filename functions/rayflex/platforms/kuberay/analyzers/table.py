@@ -13,7 +13,7 @@ from rayflex.platforms.kuberay.analyzers import (
     service,
 )
 from rayflex.platforms.kuberay.analyzers.bundle import Bundle
-from rayflex.platforms.kuberay.objects.kinds import Pod
+from rayflex.platforms.kuberay.objects.pod import Pod
 
 # The first that finds something wrong with a pod has the word.
 OF_A_POD: list[Callable[[Bundle, Pod], Trouble | None]] = [

@@ -20,7 +20,8 @@ from rayflex.platforms.kuberay.analyzers.table import notes_on
 from rayflex.platforms.kuberay.dump.items import ray_cluster_in
 from rayflex.platforms.kuberay.dump.scenes import Scene, scenes
 from rayflex.platforms.kuberay.dump.sources import Source, paths
-from rayflex.platforms.kuberay.objects.kinds import CLUSTER_LABEL, GROUP_LABEL, ROLE_LABEL, Pod
+from rayflex.platforms.kuberay.objects.kinds import CLUSTER_LABEL, GROUP_LABEL, ROLE_LABEL
+from rayflex.platforms.kuberay.objects.pod import Pod
 from rayflex.platforms.kuberay.objects.ray_cluster import (
     UNREADABLE_SPEC,
     RayCluster,

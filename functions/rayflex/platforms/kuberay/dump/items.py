@@ -6,14 +6,8 @@ from rayflex.inputs.validate import Json
 from rayflex.model.errors import BadInput
 from rayflex.platforms.kuberay.analyzers.ray_job import why_no_cluster
 from rayflex.platforms.kuberay.analyzers.table import KINDS
-from rayflex.platforms.kuberay.objects.kinds import (
-    KubeEvent,
-    KubeNode,
-    Metadata,
-    Pod,
-    Service,
-    read,
-)
+from rayflex.platforms.kuberay.objects.kinds import KubeEvent, KubeNode, Metadata, Service, read
+from rayflex.platforms.kuberay.objects.pod import Pod
 from rayflex.platforms.kuberay.objects.ray_cluster import OWNED_SPECS, RayCluster, read_ray_cluster
 
 SHAPES: dict[str, Any] = {"Pod": Pod, "Event": KubeEvent, "Node": KubeNode, "Service": Service}

@@ -12,7 +12,8 @@ from rayflex.platforms.kuberay.analyzers.bundle import Bundle
 from rayflex.platforms.kuberay.dump.sources import Item, Source
 from rayflex.platforms.kuberay.dump.subjects import APART, Subject, subjects
 from rayflex.platforms.kuberay.dump.surroundings import Home, Surroundings, sources_around
-from rayflex.platforms.kuberay.objects.kinds import Metadata, Pod, read
+from rayflex.platforms.kuberay.objects.kinds import Metadata, read
+from rayflex.platforms.kuberay.objects.pod import Pod
 from rayflex.platforms.kuberay.objects.ray_cluster import RayCluster
 
 NO_NAMESPACE = Metadata().namespace

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from rayflex.inputs.policy import pairs, read_policy
-from rayflex.inputs.validate import nearest
+from rayflex.inputs.validate import nearest, not_among
 from rayflex.model.cluster import Mode, Policy
 from rayflex.model.errors import BadInput
 from rayflex.platforms.kuberay.objects.kinds import Metadata
@@ -33,8 +33,7 @@ def per_group(
 def unknown_groups(own: Metadata, groups: Sequence[str]) -> Iterator[str]:
     for annotation in (PRICES, MAX_REPLICAS):
         for name in sorted(merged([own], annotation).keys() - set(groups)):
-            fix = nearest(name, groups) or f"There are: {', '.join(groups) or 'none'}."
-            yield f"The annotation {annotation}: there is no group named {name!r}. {fix}"
+            yield f"The annotation {annotation}: {not_among(name, groups, 'group named')}"
 
 
 def mode_and_policy(lineage: Sequence[Metadata], spec: ClusterSpec) -> tuple[Mode, Policy]:

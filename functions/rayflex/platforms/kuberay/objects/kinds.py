@@ -1,4 +1,4 @@
-"""The fields of Kubernetes objects that Rayflex reads. No variable's value is among them."""
+"""The fields of Kubernetes objects that Rayflex reads."""
 
 from collections.abc import Mapping
 from datetime import datetime
@@ -16,7 +16,6 @@ ROLE_LABEL = "ray.io/node-type"
 GROUP_LABEL = "ray.io/group"
 OWNER_LABEL = "ray.io/originated-from-cr-name"
 ROUTE_LABEL = "rayflex.dev/route"
-SUBMITTER = "ray-job-submitter"
 
 
 def read(raw: object, shape: type[T], where: str) -> T:
@@ -35,6 +34,7 @@ class Reference(Part):
     kind: str = ""
     name: str = ""
     uid: str = ""
+    namespace: str = ""
 
 
 class Write(Part):
@@ -93,15 +93,6 @@ def stated(conditions: list[Stated], type: str) -> Stated:
     return next((each for each in conditions if each.type == type), Stated(type))
 
 
-class Named(Part):
-    name: str = ""
-
-
-class Needs(Part):
-    limits: dict[str, Scalar] = {}
-    requests: dict[str, Scalar] = {}
-
-
 class Port(Part):
     """A container's, or a Service's."""
 
@@ -115,25 +106,6 @@ class Port(Part):
         return str(self.target_port or self.port)
 
 
-class Check(Part):
-    path: str = ""
-    command: list[str] = []
-
-
-class Probe(Part):
-    http_get: Check = field(default_factory=Check)
-    exec: Check = field(default_factory=Check)
-
-
-class Container(Part):
-    name: str = ""
-    image: str = ""
-    resources: Needs = field(default_factory=Needs)
-    env: list[Named] = []
-    ports: list[Port] = []
-    readiness_probe: Probe | None = None
-
-
 class Taint(Part):
     """A node's taint, or a pod's toleration of one."""
 
@@ -141,123 +113,6 @@ class Taint(Part):
     value: Scalar = ""
     effect: str = ""
     operator: str = ""
-
-
-class PodSpec(Part):
-    containers: Annotated[list[Container], Meta(min_length=1)]
-    init_containers: list[Container] = []
-    node_name: str = ""
-    node_selector: dict[str, Scalar] = {}
-    restart_policy: str = "Always"
-    scheduler_name: str = ""
-    scheduling_gates: list[Named] = []
-    tolerations: list[Taint] = []
-
-
-class Moment(Part):
-    """One of a container's states."""
-
-    reason: str = ""
-    message: str = ""
-    exit_code: int = 0
-    started_at: Time | None = None
-    finished_at: Time | None = None
-
-
-class ContainerState(Part):
-    waiting: Moment | None = None
-    running: Moment | None = None
-    terminated: Moment | None = None
-
-
-class ContainerStatus(Part):
-    name: str
-    ready: bool = False
-    restart_count: int = 0
-    state: ContainerState = field(default_factory=ContainerState)
-    last_state: ContainerState = field(default_factory=ContainerState)
-
-
-class PodStatus(Part):
-    phase: str = "Pending"
-    reason: str = ""
-    message: str = ""
-    pod_ip: str = field(default="", name="podIP")
-    conditions: list[Stated] = []
-    container_statuses: list[ContainerStatus] = []
-    init_container_statuses: list[ContainerStatus] = []
-
-
-class Pod(Part):
-    metadata: Metadata
-    spec: PodSpec
-    status: PodStatus = field(default_factory=PodStatus)
-
-    @property
-    def id(self) -> str:
-        return self.metadata.uid or self.metadata.name
-
-    @property
-    def probes_proxy(self) -> bool:
-        probe = self.spec.containers[0].readiness_probe
-        asked = " ".join([probe.http_get.path, *probe.exec.command]) if probe else ""
-        return "/-/healthz" in asked or "/-/routes" in asked
-
-    @property
-    def created(self) -> float:
-        return seconds(self.metadata.creation_timestamp)
-
-    @property
-    def placed(self) -> float:
-        """When it got its node, which may be hours after it was made; until then, its creation."""
-        scheduled = self.condition("PodScheduled")
-        return seconds(scheduled.last_transition_time if scheduled.holds else None, self.created)
-
-    @property
-    def runs(self) -> int:
-        name = self.spec.containers[0].name
-        return sum(
-            s.restart_count + bool(s.state.running or s.state.terminated or s.last_state.terminated)
-            for s in self.status.container_statuses
-            if s.name == name
-        )
-
-    @property
-    def has_ended(self) -> bool:
-        return self.status.phase in ("Succeeded", "Failed")
-
-    @property
-    def is_ready(self) -> bool:
-        return self.status.phase == "Running" and self.condition("Ready").holds
-
-    @property
-    def runs_ray(self) -> bool:
-        """A container beside Ray's that has done its work leaves the pod unready for good."""
-        unready = [status for status in self.status.container_statuses if not status.ready]
-        return self.is_ready or (
-            self.status.phase == "Running"
-            and self.spec.restart_policy != "Always"
-            and len(self.status.container_statuses) > len(unready) > 0
-            and all(
-                s.name != self.spec.containers[0].name
-                and (end := s.state.terminated)
-                and (end.exit_code == 0 or s.name == SUBMITTER)
-                for s in unready
-            )
-        )
-
-    @property
-    def replica(self) -> str:
-        """KubeRay's label; before it had one, GKE's TPU webhook set the other."""
-        label = self.metadata.label
-        return label("ray.io/worker-group-replica-name") or label("replicaIndex")
-
-    def condition(self, type: str) -> Stated:
-        return stated(self.status.conditions, type)
-
-    def command(self, verb: str) -> str:
-        """For a remedy, in which `{name}` stands for the pod."""
-        return f"kubectl -n {self.metadata.namespace} {verb} {{name}}"
 
 
 class NodeSpec(Part):
@@ -288,12 +143,6 @@ class KubeNode(Part):
         )
 
 
-class About(Part):
-    kind: str = ""
-    name: str = ""
-    uid: str = ""
-
-
 class Series(Part):
     last_observed_time: Time | None = None
 
@@ -302,8 +151,8 @@ class KubeEvent(Part):
     """In the core API's form, or in that of events.k8s.io."""
 
     metadata: Metadata
-    involved_object: About | None = None
-    regarding: About = field(default_factory=About)
+    involved_object: Reference | None = None
+    regarding: Reference = field(default_factory=Reference)
     reason: str = ""
     message: str = ""
     note: str = ""
@@ -313,7 +162,7 @@ class KubeEvent(Part):
     series: Series = field(default_factory=Series)
 
     @property
-    def about(self) -> About:
+    def about(self) -> Reference:
         return self.involved_object or self.regarding
 
     @property

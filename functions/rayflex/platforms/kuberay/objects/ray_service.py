@@ -85,7 +85,8 @@ def disagreements(service: RayService, own: Metadata, spec: ClusterSpec) -> Iter
             Severity.WARNING,
             name,
             f"RayService {name} and its RayCluster differ in {', '.join(differing)}. The cluster's "
-            "hold until the operator next overwrites it, but Rayflex keeps to the lower maximum.",
+            "values apply until the operator next overwrites it, but Rayflex keeps to the lower "
+            "maximum.",
             "Set them alike. Lower a maxReplicas on the RayService first, and on the RayCluster "
             "only once the group has shrunk.",
         )

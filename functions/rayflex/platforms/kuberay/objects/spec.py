@@ -4,7 +4,8 @@ from typing import Any
 
 from msgspec import field
 
-from rayflex.platforms.kuberay.objects.kinds import Metadata, Part, PodSpec, Scalar, Stated, Time
+from rayflex.platforms.kuberay.objects.kinds import Metadata, Part, Scalar, Stated, Time
+from rayflex.platforms.kuberay.objects.pod import PodSpec
 
 
 class PodTemplate(Part):

@@ -32,7 +32,7 @@ class Problem(Struct, frozen=True):
 
 
 class Why(StrEnum):
-    NO_GROUP = "no group can ever hold it"
+    NO_GROUP = "it fits no worker group"
     LIMIT = "the limits leave no room for it"
     SPEND_CAP = "the spend cap leaves no room for it"
     OLDER_WORK = "it waits behind older work"
