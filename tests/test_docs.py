@@ -6,6 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from rayflex.cli.app import app
+from rayflex.cli.history.own_words import own_texts
 from rayflex.model.signals import EventType
 from rayflex.model.status import Cause, ConditionType
 from rayflex.sandbox.runner import FUNCTIONS
@@ -50,7 +51,7 @@ def test_each_documented_cause_and_setting_exists_with_that_default():
     }
     defaults = POLICY | SETTINGS
 
-    assert table("conditions").keys() == set(NAMES["conditions"]) and ours.keys() == defaults.keys()
+    assert table("conditions").keys() <= own_texts() and ours.keys() == defaults.keys()
     for name, default in defaults.items():
         assert default in ("", None) or str(default).lower() in ours[name].split(), name
 

@@ -76,9 +76,7 @@ def test_a_journal_replays_with_no_difference_until_a_setting_changes(rayflex, e
     assert changed and all(
         line.startswith(("- remove", "+ WorkersReady", "- WorkersReady")) for line in changed
     )
-    assert (
-        "as it was recorded" in rayflex("replay", file, "--set", "idle_timeout=600").out
-    )
+    assert "as it was recorded" in rayflex("replay", file, "--set", "idle_timeout=600").out
     assert "does not differ" in rayflex("replay", file, "--round", "2").out
 
 
@@ -115,6 +113,14 @@ def test_a_damaged_line_is_named_and_the_rest_is_read_but_a_newer_version_is_ref
 
     file.write_text('{"journal": 2, "round": []}')
     assert "version 2" in rayflex("replay", file).err
+
+
+def test_a_version_1_journal_is_decided_as_it_was_and_new_wording_is_named(rayflex):
+    ran = rayflex("replay", DATA / "journal-v1.jsonl", "--json")
+    lines = [line for round in ran.json["reworded"] for line in round["differences"]]
+
+    assert (ran.code, ran.json["different"]) == (0, [])
+    assert any(line.startswith('~ plan.actions[0].why was "1 request waiting"') for line in lines)
 
 
 def test_a_version_1_journal_opens_whole():

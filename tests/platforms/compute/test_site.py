@@ -7,6 +7,7 @@ import pytest
 from rayflex.backends.sqlite.database import Database
 from rayflex.clients.compute.instances import read_instance, read_operation
 from rayflex.clients.gcs.credentials import TLS_FILES, Keyring, Tls
+from rayflex.clients.google import secret_text
 from rayflex.model.actions import Remove, Result
 from rayflex.model.cluster import Mode
 from rayflex.model.errors import Unavailable
@@ -247,3 +248,8 @@ def test_what_an_instance_template_has_that_a_bulk_launch_refuses_is_an_obstacle
     world.up({"node_config": {"sourceInstanceTemplate": "global/instanceTemplates/own"}})
 
     assert "nodeAffinities" in world.alarms()["Misconfigured"]
+
+
+def test_a_secret_that_is_not_text_is_named_and_not_used():
+    with pytest.raises(Unavailable, match="The secret ray-token is not UTF-8"):
+        secret_text("/w==", "ray-token")
