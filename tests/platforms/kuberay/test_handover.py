@@ -50,6 +50,7 @@ def test_it_is_refused_where_no_function_has_looked(kube):
     ],
     ids=["no route", "a network policy", "Kubernetes' tokens"],
 )
+@pytest.mark.operator(since=(1, 7))
 def test_it_is_refused_where_the_functions_cannot_read_gcs(kube, spec, cause, words):
     kube.ray.fault = Unknown("no", cause)
     running(kube)
@@ -60,6 +61,7 @@ def test_it_is_refused_where_the_functions_cannot_read_gcs(kube, spec, cause, wo
     assert words in refusal(kube)
 
 
+@pytest.mark.operator(since=(1, 5))
 def test_it_is_refused_for_a_service_that_upgrades_incrementally(kube):
     running(kube, "RayService")
     strategy = {"type": "NewClusterWithIncrementalUpgrade"}

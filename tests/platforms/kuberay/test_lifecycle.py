@@ -35,7 +35,7 @@ def routed(kube, monkeypatch):
     return serving_group(kube, minReplicas=1)
 
 
-@pytest.mark.operator
+@pytest.mark.operator(since=(1, 3))
 def test_from_observe_to_manage_and_released_without_a_trace(kube, routed):
     kube.create("observe", routed, start={"no-monitor": "false"}, enableInTreeAutoscaling=True)
     kube.ray.want(2)

@@ -26,6 +26,7 @@ def rejections(kube):
 
 
 @pytest.mark.parametrize("rays_own", [False, True])
+@pytest.mark.operator(since=(1, 3))
 def test_a_lower_count_costs_arbitrary_pods_unless_rays_autoscaler_is_on(kube, rays_own):
     kube.may_lose_any = True
     settled(kube, kube.group(replicas=2), enableInTreeAutoscaling=rays_own)

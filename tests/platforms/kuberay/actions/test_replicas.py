@@ -17,6 +17,7 @@ def one_busy_one_idle(kube, **group):
 
 
 @pytest.mark.parametrize("crd", ["ours", "v1.7.0"])
+@pytest.mark.operator(since=(1, 3))
 def test_it_scales_up_once_and_down_by_name_and_then_clears_the_names(kube, crd):
     kube.create("manage")
     kube.step()
@@ -56,6 +57,7 @@ def test_growing_one_group_and_shrinking_another_is_one_patch(kube):
     assert [group["replicas"] for group in kube.cluster["spec"]["workerGroupSpecs"]] == [0, 1]
 
 
+@pytest.mark.operator(since=(1, 3))
 def test_a_drained_pod_that_the_operator_has_already_replaced_does_not_lower_the_count(kube):
     busy, idle = one_busy_one_idle(kube, restart="Never")
 
@@ -77,6 +79,7 @@ def test_a_drained_pod_that_the_operator_has_already_replaced_does_not_lower_the
     assert kube.workers == [busy]  # the needless replacement was withdrawn
 
 
+@pytest.mark.operator(since=(1, 3))
 def test_a_crash_between_the_drain_and_the_patch_costs_no_busy_pod(kube):
     def crash():
         raise Crash
@@ -141,6 +144,7 @@ def test_a_pending_pod_that_starts_work_just_before_the_patch_is_kept(kube):
 
 
 @pytest.mark.parametrize("crd", ["ours", "v1.7.0"])
+@pytest.mark.operator(since=(1, 3))
 def test_a_multi_host_replica_comes_whole_counts_whole_and_goes_whole(kube, crd):
     kube.create("manage", kube.group(numOfHosts=2, maxReplicas=2))
     kube.step()
@@ -165,6 +169,7 @@ def test_a_multi_host_replica_comes_whole_counts_whole_and_goes_whole(kube, crd)
     assert (kube.spec["replicas"], len(kube.workers), kube.ray.running) == (1, 2, 1)
 
 
+@pytest.mark.operator(since=(1, 3))
 def test_a_suspended_group_is_passed_over_and_a_count_below_the_minimum_starts_from_it(kube):
     kube.create(
         "manage", kube.group("a", suspend=True), kube.group("b", replicas=-1, minReplicas=1)

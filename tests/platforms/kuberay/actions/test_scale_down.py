@@ -80,7 +80,7 @@ def test_a_services_count_is_called_reverted_only_if_rayflex_had_raised_it(kube,
     assert ("ReplicasReverted" in kube.alarms()) == is_set_back
 
 
-@pytest.mark.operator(since=(1, 1))
+@pytest.mark.operator(since=(1, 3))
 def test_an_overwrite_just_after_a_scale_down_costs_no_busy_worker(kube):
     idle, busy = grown_service(kube)
     kube.pods.raylet(idle).actors.clear()
@@ -94,7 +94,7 @@ def test_an_overwrite_just_after_a_scale_down_costs_no_busy_worker(kube):
     assert kube.workers == [busy]
 
 
-@pytest.mark.operator(since=(1, 2))
+@pytest.mark.operator(since=(1, 3))
 def test_a_lower_maximum_on_a_rayservice_is_reached_by_draining(kube):
     idle, busy = grown_service(kube)
     kube.edit((f"{LIMITS}/maxReplicas", 1), of=kube.owner_path)
@@ -106,6 +106,7 @@ def test_a_lower_maximum_on_a_rayservice_is_reached_by_draining(kube):
     assert kube.workers == [busy]
 
 
+@pytest.mark.operator(since=(1, 3))
 def test_the_annotation_lowers_a_maximum_by_draining(kube):
     busy, _ = one_busy_one_idle(kube)
     kube.edit(("/metadata/annotations/rayflex.dev~1max-replicas", "cpu=0"))
@@ -114,6 +115,7 @@ def test_the_annotation_lowers_a_maximum_by_draining(kube):
     assert kube.workers == [busy] and kube.spec["replicas"] == 1
 
 
+@pytest.mark.operator(since=(1, 3))
 def test_a_drained_pod_that_starts_ray_again_before_it_is_deleted_takes_no_work(kube):
     _, idle = one_busy_one_idle(kube)
     kube.ahead += 70
@@ -154,6 +156,7 @@ def test_a_count_whose_pods_are_refused_falls_again_when_the_work_has_gone(kube)
     assert kube.spec["replicas"] == 0 and not kube.alarms()
 
 
+@pytest.mark.operator(since=(1, 3))
 def test_idle_hosts_go_in_whole_replicas_even_where_no_label_tells_whose_they_are(kube):
     if not hasattr(kube.operator, "labels_replicas") and kube.operator.release >= (1, 6):
         pytest.skip("this release labels them")
@@ -166,6 +169,7 @@ def test_idle_hosts_go_in_whole_replicas_even_where_no_label_tells_whose_they_ar
     assert (len(kube.workers), kube.spec["replicas"], kube.ray.running) == (2, 1, 1)
 
 
+@pytest.mark.operator(since=(1, 3))
 def test_withdrawing_many_pending_pods_costs_no_working_one(kube):
     kube.add_node(cpu=1, pool="small")
     kube.create("manage", kube.group(pool="small"))

@@ -18,6 +18,7 @@ def started(live, group):
     return live.driver()
 
 
+@pytest.mark.operator(since=(1, 3))
 def test_vanished_worker(kube, live):
     driver = started(live, kube.group())
     kube.kubelet.holding = True

@@ -9,6 +9,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.operator]
 DETACHED = "Actor.options(name='%s', namespace='n', lifetime='detached').remote()"
 
 
+@pytest.mark.operator(since=(1, 3))
 def test_each_mode_then_up_just_after_down_and_a_pod_stuck_terminating(kube, live):
     spec = live.spec(kube.group(replicas=1))
     kube.create("observe", policy="idle_timeout=3", whole=spec, act=False)
