@@ -210,7 +210,7 @@ def test_the_part_of_a_gang_that_was_bought_is_given_back(world):
     world.run(60)
 
     removal, *_ = (a for a in world.published("action") if a["action"] == "remove")
-    assert removal["why"] == "it is idle, and a waiting gang cannot get all of its machines"
+    assert removal["why"] == "it is idle, and a placement group cannot get all of its machines"
     world.run(1500)
     assert len(world.launched) == 1  # the group that failed is tried first from then on
     world.cloud.sold_out.clear()
