@@ -7,18 +7,8 @@ from typing import Annotated
 
 import typer
 
-from rayflex.cli import (
-    check_redis,
-    decode,
-    dev,
-    doctor,
-    handover,
-    parked,
-    pause,
-    plan,
-    release,
-    status,
-)
+from rayflex.cli import decode, dev, doctor, handover, parked, pause, plan, release, status
+from rayflex.cli.check_redis import check
 from rayflex.cli.enroll.command import enroll, enrolled, unenroll
 from rayflex.cli.explain.command import explain
 from rayflex.cli.history.command import history
@@ -33,26 +23,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # they print local variables, which may hold secrets
 )
 for command in (
-    explain,
-    status.status,
-    enroll,
-    enrolled,
-    unenroll,
-    pause.pause,
-    pause.resume,
-    handover.handover,
-    release.release,
-    history,
-    replay,
-    doctor.doctor,
-    parked.parked,
-    decode.decode,
-    plan.plan,
-    dev.dev,
-    dev.demo,
+    *(explain, status.status),
+    *(enroll, enrolled, unenroll),
+    *(pause.pause, pause.resume, handover.handover, release.release),
+    *(history, replay, doctor.doctor, parked.parked, decode.decode, plan.plan),
+    *(dev.dev, dev.demo),
 ):
     app.command()(command)
-app.add_typer(check_redis.check, name="check")
+app.add_typer(check, name="check")
 
 
 def _show_version(is_asked: bool) -> None:

@@ -56,9 +56,8 @@ def redis(
     password = os.environ.get(password_env, "")
     identity = "\n".join(read_text(path) for path in (client_cert, client_key) if path)
     authority = ca_cert and read_text(ca_cert)
-    seen = examine(
-        parsed, RedisUser(username, password, authority, identity, storage_namespace or None)
-    )
+    user = RedisUser(username, password, authority, identity, storage_namespace or None)
+    seen = examine(parsed, user)
 
     restarted = seen.started if (seen.started or 0) > head_started else None
     findings, unseen = list(redis_findings(parsed, seen, restarted)), unchecked(seen)

@@ -3,9 +3,6 @@
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
-
-import typer
 
 from rayflex.cli.output.terminal import errors, say
 from rayflex.controller.timers import ask_for_round
@@ -13,15 +10,6 @@ from rayflex.model.errors import BadInput, Unavailable
 from rayflex.ports import Services, Site
 from rayflex.settings import CURRENT, read_settings
 from rayflex.wiring import wire
-
-Contexts = Annotated[
-    list[str] | None,
-    typer.Option("--context", help=f"A kubeconfig context to look in, or `{CURRENT}`."),
-]
-Namespaces = Annotated[
-    list[str] | None, typer.Option("--namespace", "-n", help="A namespace. Default: all.")
-]
-Name = Annotated[str, typer.Argument(help="NAME, NAMESPACE/NAME or a whole key.")]
 
 
 def kubernetes_settings(contexts: list[str] | None, namespaces: list[str] | None) -> dict[str, str]:

@@ -24,10 +24,8 @@ def decode(
     complain, signals = Complaints(), list[Signal]()
     for path in files:
         try:
-            items = items_in(read_text(path), path, complain)
-            signals += (
-                signal for saved in saved_events(items, complain) for signal in saved.signals
-            )
+            for saved in saved_events(items_in(read_text(path), path, complain), complain):
+                signals += saved.signals
         except BadInput as error:
             complain(str(error))
 

@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from rayflex.cli.clusters import Contexts, Namespaces, kubernetes_settings
-from rayflex.cli.options import ModeOption, SetOption, launcher_file
+from rayflex.cli.clusters import kubernetes_settings
+from rayflex.cli.options import Contexts, ModeOption, Namespaces, SetOption, launcher_file
 from rayflex.cli.output.narration import Narration
 from rayflex.cli.output.terminal import complain, errors, rows, say
 from rayflex.inputs.journals import as_line

@@ -22,6 +22,7 @@ from rayflex.settings import Settings, read_settings
 from rayflex.wiring import wire
 
 YOURS = "Check RAYFLEX_PROJECT and RAYFLEX_NAME, and that you are among the module's `admins`."
+RUN_DEV = "Run `rayflex dev`."
 # By the hops that were made: what to look at.
 STUCK = (
     "Check the push subscription of {name}-instance, and the log of {name}-recheck.",
@@ -70,9 +71,8 @@ def _checks(wait: float) -> Iterator[Check]:
     try:
         parked = services.store.parked()
     except (Unavailable, BadInput) as error:
-        yield Check(
-            "store", False, str(error), YOURS if settings.project else "Check RAYFLEX_HOME."
-        )
+        remedy = YOURS if settings.project else "Check RAYFLEX_HOME."
+        yield Check("store", False, str(error), remedy)
         return
     kept = f" It holds {wording.counted(len(parked), 'parked event')}: see `rayflex parked`."
     yield Check("store", True, f"It can be read.{kept * bool(parked)}")
@@ -83,7 +83,7 @@ def _checks(wait: float) -> Iterator[Check]:
     else:
         remedy = f"A new one needs a minute. Else check the Scheduler job {settings.name}-sweep."
         said = f"It last ran {wording.span(age)} ago." if age < math.inf else "It has never run."
-        yield Check("sweep", False, said, remedy if settings.project else "Run `rayflex dev`.")
+        yield Check("sweep", False, said, remedy if settings.project else RUN_DEV)
 
 
 def _pipeline(settings: Settings, services: Services, wait: float) -> Iterator[Check]:
@@ -107,8 +107,6 @@ def _pipeline(settings: Settings, services: Services, wait: float) -> Iterator[C
             return
         message = f"A test event did not reach {names[progress.hops]}. {progress.fault}"
         remedy = STUCK[progress.hops].format(name=settings.name, queue=settings.queue("recheck"))
-        yield Check(
-            "pipeline", False, message.strip(), remedy if settings.project else "Run `rayflex dev`."
-        )
+        yield Check("pipeline", False, message.strip(), remedy if settings.project else RUN_DEV)
     for check in check_clusters(services):
         yield msgspec.structs.replace(check, name=f"{check.name} (as you, from here)")

@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from rayflex.cli.clusters import Contexts, Name, Namespaces, services_for, site_of
+from rayflex.cli.clusters import services_for, site_of
+from rayflex.cli.options import Contexts, Name, Namespaces
 from rayflex.cli.output.report import as_data, print_findings
 from rayflex.cli.output.terminal import AsJson, print_json, rows, say
 from rayflex.controller.pause import pause_of
@@ -35,10 +36,8 @@ def handover(
         ledger, pause = services.store.ledger(key), pause_of(services.store, site.cluster)
         inventory = site.inventory(ledger, (), services.clock())
         is_running = not SILENT <= since_last_sweep(services) < math.inf
-        obstacles = list(
-            obstacles_in(site.cluster, parts, ledger, inventory, pause, is_running=is_running)
-        )
-        steps = way_in(site.cluster, parts)
+        found = obstacles_in(site.cluster, parts, ledger, inventory, pause, is_running=is_running)
+        obstacles, steps = list(found), way_in(site.cluster, parts)
     steps = [] if obstacles else steps
     if as_json:
         print_json({"steps": steps, "obstacles": [as_data(each) for each in obstacles]})

@@ -8,6 +8,7 @@ from rayflex.inputs.files import only, yaml_documents
 from rayflex.inputs.validate import not_among
 from rayflex.model.cluster import Mode
 from rayflex.platforms.compute.launcher.file import LauncherFile, read_launcher_file
+from rayflex.settings import CURRENT
 
 
 def _mode(text: str) -> Mode:
@@ -21,6 +22,14 @@ def mode_option(help: str) -> object:
     return typer.Option(parser=_mode, metavar="|".join(Mode), help=help)
 
 
+Contexts = Annotated[
+    list[str] | None,
+    typer.Option("--context", help=f"A kubeconfig context to look in, or `{CURRENT}`."),
+]
+Namespaces = Annotated[
+    list[str] | None, typer.Option("--namespace", "-n", help="A namespace. Default: all.")
+]
+Name = Annotated[str, typer.Argument(help="NAME, NAMESPACE/NAME or a whole key.")]
 ModeOption = Annotated[Mode, mode_option("How much Rayflex may do.")]
 SetOption = Annotated[
     list[str] | None,

@@ -12,19 +12,11 @@ def parked(as_json: AsJson = False) -> None:
 
     Example: rayflex parked
     """
-    found = wire(os.environ).store.parked()
+    events = wire(os.environ).store.parked()
+    found = [(format_time(p.time), p.reason, p.body.decode(errors="replace")) for p in events]
     if as_json:
-        print_json(
-            [
-                {
-                    "time": format_time(p.time),
-                    "reason": p.reason,
-                    "body": p.body.decode(errors="replace"),
-                }
-                for p in found
-            ]
-        )
+        print_json([{"time": at, "reason": reason, "body": body} for at, reason, body in found])
     elif found:
-        rows(*(((format_time(p.time), "dim"), p.reason) for p in found), indent=0)
+        rows(*(((at, "dim"), reason) for at, reason, _ in found), indent=0)
     else:
         say("No event is parked.")

@@ -5,16 +5,8 @@ from typing import Annotated
 
 import typer
 
-from rayflex.cli.clusters import (
-    Contexts,
-    Name,
-    Namespaces,
-    announce,
-    ask_soon,
-    is_served,
-    key_of,
-    services_for,
-)
+from rayflex.cli.clusters import announce, ask_soon, is_served, key_of, services_for
+from rayflex.cli.options import Contexts, Name, Namespaces
 from rayflex.cli.output.terminal import complain, say
 from rayflex.controller.pause import ALL, VERSION, own_pause, set_pause
 from rayflex.controller.sweep import SILENT, since_last_sweep

@@ -4,16 +4,8 @@ import getpass
 import os
 import time
 
-from rayflex.cli.clusters import (
-    Contexts,
-    Name,
-    Namespaces,
-    announce,
-    ask_soon,
-    is_served,
-    services_for,
-    site_of,
-)
+from rayflex.cli.clusters import announce, ask_soon, is_served, services_for, site_of
+from rayflex.cli.options import Contexts, Name, Namespaces
 from rayflex.cli.output.terminal import rows, say
 from rayflex.controller.pause import VERSION, own_pause, set_pause
 from rayflex.controller.reconcile import LEASE
@@ -23,6 +15,8 @@ from rayflex.model.errors import BadInput, Unavailable
 from rayflex.model.ledger import Ledger
 from rayflex.ports import Held, Lease, Services
 from rayflex.settings import read_settings
+
+REPORTED = "The launches in `ray status`, until Ray restarts or has its own autoscaler."
 
 
 def _lease(services: Services, key: str) -> Lease:
@@ -44,22 +38,18 @@ def release(cluster: Name, contexts: Contexts = None, namespaces: Namespaces = N
     is_known = is_served(services, before.key) or own_pause(services.store, before.key)
     if read_settings(os.environ).project and not is_known:
         raise BadInput(f"The functions know no {before.key}. Use the context that gcloud named.")
-    if not announce(
-        services, f"stop serving {before.key}, and remove Rayflex's annotations and conditions."
-    ):
+    what = f"stop serving {before.key}, and remove Rayflex's annotations and conditions."
+    if not announce(services, what):
         return
     uid, user = before.resource.uid, getpass.getuser()
     stop = Pause(VERSION, services.clock(), "it was released", user, released=True, uid=uid)
     set_pause(services.store, before.key, stop)
     lease = _lease(services, before.key)
+    ledger = lease.ledger
+    kept = Ledger(intents=ledger.intents, alerts=ledger.alerts, unsent=ledger.unsent)
     try:
-        result = site_of(services, before.key).release(lease.ledger, services.clock())
-        services.store.save(
-            lease,
-            Ledger(
-                intents=lease.ledger.intents, alerts=lease.ledger.alerts, unsent=lease.ledger.unsent
-            ),
-        )
+        result = site_of(services, before.key).release(ledger, services.clock())
+        services.store.save(lease, kept)
     except Unavailable as error:
         fix = "Its status is no longer kept. Run this again, or `rayflex resume`."
         raise Unavailable(f"It is only half released: {error}. {fix}") from None
@@ -70,12 +60,7 @@ def release(cluster: Name, contexts: Contexts = None, namespaces: Namespaces = N
     ask_soon(services, before.key)  # which resolves its alerts
     say("Released.")
     rows(*((line,) for line in result.done))
-    remains = [*result.remains]
-    if lease.ledger.has_reported:
-        remains.append(
-            "The launches in `ray status`, until Ray restarts or has its own autoscaler."
-        )
-    if remains:
+    if remains := [*result.remains, *([REPORTED] if ledger.has_reported else [])]:
         say("What remains:")
         rows(*((line,) for line in remains))
     if before.mode is Mode.MANAGE and not before.scales_itself:

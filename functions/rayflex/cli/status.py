@@ -6,10 +6,11 @@ from typing import Annotated
 
 import typer
 
-from rayflex.cli.clusters import Contexts, Namespaces, matching, services_for, the_one
+from rayflex.cli.clusters import matching, services_for, the_one
+from rayflex.cli.options import Contexts, Namespaces
 from rayflex.cli.output.overview import print_details, print_fleet
-from rayflex.cli.output.report import Reported, print_reports
-from rayflex.cli.output.terminal import AsJson, complain, console, say
+from rayflex.cli.output.report import Reported, print_report, report_data
+from rayflex.cli.output.terminal import AsJson, complain, console, print_json, say
 from rayflex.controller.reconcile import preview
 from rayflex.model.errors import BadInput, Unavailable
 from rayflex.model.status import Cause, Status
@@ -65,10 +66,11 @@ def _look(services: Services, cluster: str) -> tuple[list[Reported], list[str]]:
 
 
 def _show(services: Services, reports: list[Reported], faults: list[str], *, as_json: bool) -> int:
-    if as_json or len(reports) == 1:
-        print_reports(reports, services.clock(), as_json=as_json)
-        if not as_json:
-            print_details(reports[0], services.clock())
+    if as_json:
+        print_json({"clusters": [report_data(report) for report in reports]})
+    elif len(reports) == 1:
+        print_report(reports[0], services.clock())
+        print_details(reports[0], services.clock())
     elif reports:
         print_fleet(reports)
     elif not faults:

@@ -124,9 +124,8 @@ def enroll(
 def _check_prices(cluster: Cluster, earlier: Cluster | None) -> None:
     """A cap binds only `manage`, and must never stand in the way of stepping back from that."""
     steps_back = earlier and (earlier.unpriced or not cluster.mode.includes(earlier.mode))
-    if (names := [each.key for each in cluster.unpriced]) and (
-        cluster.mode is Mode.MANAGE or not steps_back
-    ):
+    names = [each.key for each in cluster.unpriced]
+    if names and (cluster.mode is Mode.MANAGE or not steps_back):
         raise BadInput(
             f"spend_cap needs a price for {', '.join(names)}. "
             "Add --price GROUP=PRICE, or @PRICE after a pool; or use --unset spend_cap."

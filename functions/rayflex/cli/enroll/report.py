@@ -6,7 +6,7 @@ from typing import Any
 from rayflex.cli.enroll.changes import Change
 from rayflex.cli.output.report import as_data, print_findings
 from rayflex.cli.output.terminal import rows, say
-from rayflex.model.cluster import Cluster, Mode, Policy
+from rayflex.model.cluster import Cluster, Group, Mode, Policy
 from rayflex.model.enrolment import Enrolment
 from rayflex.model.machines import Machine, Role
 from rayflex.model.status import Finding
@@ -30,33 +30,24 @@ def say_unscaled(fix: str) -> None:
     )
 
 
-def _show_changes(changes: list[Change]) -> None:
-    say()
-    say("Changes; all else is kept:" if changes else "No setting or limit changed.")
-    rows(
-        *(
-            (name, f"{before or 'none'} -> {after or 'none'}{why and f', since {why}'}")
-            for name, before, after, why in changes
-        )
-    )
+def _difference(change: Change) -> str:
+    since = change.why and f", since {change.why}"
+    return f"{change.before or 'none'} -> {change.after or 'none'}{since}"
+
+
+def _group_data(g: Group) -> dict[str, Any]:
+    own = {key: getattr(g, key) for key in ("name", "resources", "min", "max")}
+    pools = [{"zone": p.zone, "spot": p.spot, "price": g.offering(p).price} for p in g.pools]
+    return own | {"price": g.cost, "pools": pools}
 
 
 def summary(result: Enrolment) -> dict[str, Any]:
     """Without commands or metadata, which may hold secrets."""
     cluster = cluster_in_force(result)
-    groups = [
-        {"name": g.name, "resources": g.resources, "min": g.min, "max": g.max, "price": g.cost}
-        | {
-            "pools": [
-                {"zone": p.zone, "spot": p.spot, "price": g.offering(p).price} for p in g.pools
-            ]
-        }
-        for g in cluster.groups
-    ]
     return {
         **{key: getattr(cluster, key) for key in ("name", "key", "mode", "max_workers", "policy")},
         "scaled_by": scaled_by(cluster),
-        "groups": groups,
+        "groups": [_group_data(group) for group in cluster.groups],
         "options": result.options,
         "findings": [as_data(finding) for finding in problems(cluster)],
         "obstacles": [as_data(finding) for finding in cluster.obstacles],
@@ -85,10 +76,8 @@ def show(result: Enrolment, machines: list[Machine], changes: list[Change] | Non
     keys = [key for key in Policy.__struct_fields__ if key in options and key != "spend_cap"]
     if keys:
         lines.append(("settings", ", ".join(f"{key}={options[key][-1]}" for key in keys)))
-    if cluster.policy.lost_head_timeout != Policy().lost_head_timeout:
-        lines.append(
-            ("lost head", f"workers wait {wording.span(cluster.policy.lost_head_timeout)}")
-        )
+    if (patience := cluster.policy.lost_head_timeout) != Policy().lost_head_timeout:
+        lines.append(("lost head", f"workers wait {wording.span(patience)}"))
     if cluster.keeps_stopped:
         lines.append(("removal", "stops the workers that Ray launched, and deletes Rayflex's own"))
     for label, name in (("account", "worker-account"), ("redis secret", "redis-secret")):
@@ -121,7 +110,9 @@ def show(result: Enrolment, machines: list[Machine], changes: list[Change] | Non
             lines.append(("", f"in {template.container.image}"))
     rows(*lines)
     if changes is not None:
-        _show_changes(changes)
+        say()
+        say("Changes; all else is kept:" if changes else "No setting or limit changed.")
+        rows(*((change.name, _difference(change)) for change in changes))
     print_findings(problems(cluster), now=0)
     if cluster.obstacles and not refused:
         named = wording.some((obstacle.subject for obstacle in cluster.obstacles), most=5)

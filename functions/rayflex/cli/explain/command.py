@@ -1,6 +1,7 @@
 """`rayflex explain`."""
 
 import time
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -8,7 +9,7 @@ from msgspec.structs import replace
 
 from rayflex.cli.explain.dump import Dump
 from rayflex.cli.explain.snapshots import snapshots
-from rayflex.cli.output.report import Reported, print_reports, report_data
+from rayflex.cli.output.report import Reported, print_report, report_data
 from rayflex.cli.output.terminal import AsJson, complain, print_json, say
 from rayflex.inputs.saved_cluster import Saved
 from rayflex.inputs.validate import moment
@@ -17,6 +18,8 @@ from rayflex.model.ledger import Ledger
 from rayflex.model.status import ConditionType, Severity, Status
 from rayflex.rules.decide import decide
 
+EXAMPLE = "kubectl get rayclusters,pods,services,events,nodes -o yaml | rayflex explain -"
+
 
 def _report(saved: Saved) -> Reported:
     cluster, plan = saved.snapshot.cluster, decide(saved.snapshot, Ledger())
@@ -24,18 +27,12 @@ def _report(saved: Saved) -> Reported:
     if doubt := saved.doubt:
         # Until a cluster with a ready head has once been ready, that too rests on its workers.
         head = next(c for c in conditions if c.type is ConditionType.HEAD_READY)
-        is_settled = head.status is not Status.TRUE or cluster.resource.was_ready
-        unsure = {
-            ConditionType.WORKERS_READY,
-            *([] if is_settled else [ConditionType.CLUSTER_READY]),
-        }
+        unsure = {ConditionType.WORKERS_READY}
+        if head.status is Status.TRUE and not cluster.resource.was_ready:
+            unsure.add(ConditionType.CLUSTER_READY)
         message = doubt.finding(cluster.name, Severity.WARNING).message
-        conditions = tuple(
-            replace(c, status=Status.UNKNOWN, reason=doubt.cause, message=message)
-            if c.type in unsure
-            else c
-            for c in conditions
-        )
+        doubted = partial(replace, status=Status.UNKNOWN, reason=doubt.cause, message=message)
+        conditions = tuple(doubted(c) if c.type in unsure else c for c in conditions)
     plan = replace(plan, actions=(), conditions=conditions)
     key = ", ".join(filter(None, [saved.source.removesuffix(f", {cluster.key}"), cluster.key]))
     return Reported(replace(cluster, key=key), plan, is_live=False)
@@ -79,14 +76,12 @@ def explain(
     if as_json:
         pairs = zip(reports, found, strict=True)
         print_json({"clusters": [report_data(r) | {"source": s.source or None} for r, s in pairs]})
-    else:
-        print_reports(reports, at, as_json=False)
-    if not reports and not as_json and is_whole:
+    elif reports:
+        for number, report in enumerate(reports):
+            if number:
+                say()
+            print_report(report, at)
+    elif is_whole:
         say("These files hold no Ray cluster. To look at a namespace:")
-        say(
-            (
-                "  kubectl get rayclusters,pods,services,events,nodes -o yaml | rayflex explain -",
-                "bold",
-            )
-        )
+        say((f"  {EXAMPLE}", "bold"))
     raise typer.Exit(int(any(report.alarms for report in reports)) if is_whole else 2)

@@ -57,13 +57,9 @@ def _source(
 
 
 def print_entry(entry: Entry) -> None:
+    when, why = format_time(entry.time)[:19] + "Z ", f": {entry.why}" * bool(entry.why)
     kind = (f"{entry.kind:9}", STYLES.get(entry.kind, ""))
-    say(
-        (format_time(entry.time)[:19] + "Z ", "dim"),
-        kind,
-        f" {entry.what}",
-        (f": {entry.why}" * bool(entry.why), "dim"),
-    )
+    say((when, "dim"), kind, f" {entry.what}", (why, "dim"))
 
 
 def history(
@@ -90,12 +86,8 @@ def history(
     complain = Complaints()
     read = _source(cluster, _time(since, "--since", 0), _time(until, "--until", math.inf), complain)
 
-    def concerning(round: Round) -> list[Entry]:
-        return [
-            e
-            for e in entries(round)
-            if not machine or any(machine in m for m in e.machines + e.replaced)
-        ]
+    def is_asked_for(entry: Entry) -> bool:
+        return not machine or any(machine in name for name in entry.machines + entry.replaced)
 
     rounds = map(Anonymiser(read()), read()) if anonymous else read()
     if not jsonl and next(read(), None) is None:
@@ -107,10 +99,10 @@ def history(
         print(page(rounds).encode("ascii", "xmlcharrefreplace").decode())
     is_empty = not html and not jsonl
     for round in rounds:
-        if jsonl and (not machine or concerning(round)):
+        if jsonl and (not machine or any(map(is_asked_for, entries(round)))):
             line = CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", as_line(round))
             sys.stdout.buffer.write(line.encode() + b"\n")
-        for entry in () if jsonl else concerning(round):
+        for entry in () if jsonl else filter(is_asked_for, entries(round)):
             print_entry(entry)
             is_empty = False
     if is_empty:

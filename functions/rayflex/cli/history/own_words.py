@@ -21,10 +21,8 @@ def _texts(folder: Traversable) -> Iterator[str]:
         elif entry.name.endswith(".py"):
             nodes = list(ast.walk(ast.parse(entry.read_bytes())))
             docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
-            constants = (
-                n.value for n in nodes if isinstance(n, ast.Constant) and n not in docstrings
-            )
-            yield from (value for value in constants if isinstance(value, str))
+            constants = (n for n in nodes if isinstance(n, ast.Constant) and n not in docstrings)
+            yield from (n.value for n in constants if isinstance(n.value, str))
 
 
 @cache

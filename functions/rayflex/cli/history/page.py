@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from importlib.resources import files
+from itertools import pairwise
 
 import jinja2
 
@@ -52,9 +53,7 @@ def _amounts(gcs: GcsState) -> tuple[Counter[str], Counter[str]]:
     capacity, demand = Counter[str](), Counter[str]()
     for node in (node for node in gcs.nodes if node.alive):
         capacity.update({} if node.state is NodeState.DRAINING else node.total)
-        demand.update(
-            {name: total - node.available.get(name, 0) for name, total in node.total.items()}
-        )
+        demand.update({name: n - node.available.get(name, 0) for name, n in node.total.items()})
     for request in (*gcs.demand, *(bundle for gang in gcs.gangs for bundle in gang.bundles)):
         demand.update({name: n * request.count for name, n in request.resources.items()})
     return capacity, demand
@@ -83,12 +82,8 @@ def page(rounds: Iterable[Round]) -> str:
         return "100" if time is None else f"{100 * (time - start) / length:.3f}"
 
     def steps(values: list[float], most: float) -> str:
-        ends = [*(time for time, *_ in levels[1:]), None]
-        corners = (
-            (t, v)
-            for (start, *_), end, v in zip(levels, ends, values, strict=True)
-            for t in (start, end)
-        )
+        spans = pairwise([*(time for time, *_ in levels), None])
+        corners = ((t, value) for span, value in zip(spans, values, strict=True) for t in span)
         return " ".join(f"{at(time)},{100 - 96 * value / most:.2f}" for time, value in corners)
 
     charts = []

@@ -24,19 +24,16 @@ def print_fleet(reports: Sequence[Reported]) -> None:
     for report in reports:
         cluster, plan, ready = report.cluster, report.plan, report.readiness
         stages = [r.stage for r in plan.ledger.records.values() if r.role is Role.WORKER]
-        mode = mode_shown(plan)
+        shown = mode_shown(plan)
+        mode = (shown, "" if shown == plan.mode else "bold yellow")
         causes = list(dict.fromkeys(finding.cause for finding in report.alarms))
         style = SEVERITY_STYLES[report.alarms[0].severity] if causes else ""
-        lines.append(
-            (
-                "/".join(cluster.key.split("/")[-2:]),
-                cluster.owner.partition(" ")[0] or ("RayCluster" if cluster.operator else "VMs"),
-                (mode, "" if mode == plan.mode else "bold yellow"),
-                (ready.status, STATUS_STYLES[ready.status]),
-                f"{stages.count(Stage.READY)}/{len(stages)}",
-                (", ".join(causes) or ("" if ready.reason == "Ready" else ready.reason), style),
-            )
-        )
+        name = "/".join(cluster.key.split("/")[-2:])
+        kind = cluster.owner.partition(" ")[0] or ("RayCluster" if cluster.operator else "VMs")
+        status = (ready.status, STATUS_STYLES[ready.status])
+        workers = f"{stages.count(Stage.READY)}/{len(stages)}"
+        why = ", ".join(causes) or ("" if ready.reason == "Ready" else ready.reason)
+        lines.append((name, kind, mode, status, workers, (why, style)))
     _table(("CLUSTER", "KIND", "MODE", "READY", "WORKERS", "WHY"), lines, indent=0)
     say()
     say(("For more: rayflex status CLUSTER", "dim"))
@@ -44,11 +41,9 @@ def print_fleet(reports: Sequence[Reported]) -> None:
 
 def print_details(report: Reported, now: float) -> None:
     plan, records = report.plan, list(report.plan.ledger.records.values())
-    groups: list[tuple[Part, ...]] = []
+    workers, groups = [r for r in records if r.role is Role.WORKER], []
     for group in report.cluster.groups:
-        stages = Counter(
-            r.stage for r in records if r.group == group.name and r.role is Role.WORKER
-        )
+        stages = Counter(r.stage for r in workers if r.group == group.name)
         counts = ", ".join(f"{count} {stage}" for stage, count in stages.items()) or "none"
         limits = f"{group.min} to {group.max}" if group.max < 2**30 else f"{group.min} or more"
         groups.append((group.name, limits, counts, wording.amounts(group.resources)))
@@ -60,13 +55,7 @@ def print_details(report: Reported, now: float) -> None:
     if len(shown) > MOST_MACHINES:
         say((f"  and {len(shown) - MOST_MACHINES} more; --json has them all", "dim"))
 
-    waiting = [
-        (
-            str(w.count),
-            f"{wording.work(w.work)}: {w.why}",
-        )
-        for w in plan.waiting
-    ]
+    waiting = [(str(w.count), f"{wording.work(w.work)}: {w.why}") for w in plan.waiting]
     _table(("WAITING", ""), waiting)
     launches = [
         (pool_key(i.group, i.pool), str(len(i.names)), wording.span(now - i.created))

@@ -1,14 +1,14 @@
 """A cluster's conditions and findings, for people and as JSON."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
 import msgspec
 
-from rayflex.cli.output.terminal import Part, print_json, rows, say, text
+from rayflex.cli.output.terminal import Part, rows, say, text
 from rayflex.inputs.validate import Json
 from rayflex.model.actions import Launch, all_told
 from rayflex.model.cluster import Cluster
@@ -54,9 +54,8 @@ class Reported:
     def launches(self) -> list[Intent]:
         """Those in flight, without those that a round now would begin."""
         planned = [action.intent for action in self.plan.actions if isinstance(action, Launch)]
-        return [
-            i for i in self.plan.ledger.intents if i.names and (i.operation or i not in planned)
-        ]
+        intents = self.plan.ledger.intents
+        return [i for i in intents if i.names and (i.operation or i not in planned)]
 
     @property
     def next_actions(self) -> list[dict[str, Any]]:
@@ -79,25 +78,22 @@ def as_data(item: Condition | Finding) -> dict[str, Any]:
 
 
 def report_data(report: Reported) -> dict[str, Any]:
+    cluster, plan, owner = report.cluster, report.plan, {"owner": report.cluster.owner or None}
     return {
-        "name": report.cluster.name,
-        "key": report.cluster.key if report.is_live else None,
-        "place": re.split("[/ ]", report.cluster.key.removesuffix(f"/{report.cluster.name}"))[-1],
-        "owner": report.cluster.owner or None,
-        "mode": report.plan.mode,
-        "conditions": [as_data(condition) for condition in report.plan.conditions],
-        "findings": [
-            as_data(finding) | {"owner": report.cluster.owner or None}
-            for finding in report.plan.findings
-        ],
+        "name": cluster.name,
+        "key": cluster.key if report.is_live else None,
+        "place": re.split("[/ ]", cluster.key.removesuffix(f"/{cluster.name}"))[-1],
+        **owner,
+        "mode": plan.mode,
+        "conditions": [as_data(condition) for condition in plan.conditions],
+        "findings": [as_data(finding) | owner for finding in plan.findings],
         "actions": report.next_actions,
         "machines": [
             {field: getattr(record, field) for field in ("name", "role", "group", "stage", "zone")}
-            for record in report.plan.ledger.records.values()
+            for record in plan.ledger.records.values()
         ],
         "waiting": [
-            {"work": wording.work(w.work), "count": w.count, "why": w.why}
-            for w in report.plan.waiting
+            {"work": wording.work(w.work), "count": w.count, "why": w.why} for w in plan.waiting
         ],
         "launches": [{"group": i.group, "machines": i.names} for i in report.launches],
     }
@@ -128,12 +124,10 @@ def _verdict(report: Reported) -> Part:
         return "is not running", "bold"
     if ready.status is Status.UNKNOWN:
         return "cannot be judged", "bold yellow"
+    if alarms:
+        return "is not ready", "bold red"
     calm = {"Starting": "is starting", Cause.SUSPENDED.value: "is suspended"}
-    return (
-        ("is not ready", "bold red")
-        if alarms
-        else (calm.get(ready.reason, "is not ready yet"), "bold")
-    )
+    return calm.get(ready.reason, "is not ready yet"), "bold"
 
 
 def mode_shown(plan: Plan) -> str:
@@ -159,13 +153,3 @@ def print_report(report: Reported, now: float) -> None:
         say()
         say("  Rayflex would now:")
         rows(*((action_sentence(action),) for action in report.next_actions), indent=4)
-
-
-def print_reports(reports: Sequence[Reported], now: float, *, as_json: bool) -> None:
-    if as_json:
-        print_json({"clusters": [report_data(report) for report in reports]})
-        return
-    for number, report in enumerate(reports):
-        if number:
-            say()
-        print_report(report, now)

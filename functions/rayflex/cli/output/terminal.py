@@ -56,10 +56,8 @@ def rows(*lines: tuple[Part | Text, ...], indent: int = 2) -> None:
 
 def print_json(value: object) -> None:
     """Into a pipe it is one line, so that `status --watch` gives JSON Lines."""
-    print(
-        json.dumps(msgspec.to_builtins(value), indent=2 if sys.stdout.isatty() else None),
-        flush=True,
-    )
+    indent = 2 if sys.stdout.isatty() else None
+    print(json.dumps(msgspec.to_builtins(value), indent=indent), flush=True)
 
 
 class Complaints:

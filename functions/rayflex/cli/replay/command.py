@@ -9,8 +9,8 @@ from typing import Annotated
 
 import typer
 
-from rayflex.cli.clusters import Contexts, Namespaces, announce, kubernetes_settings
-from rayflex.cli.options import SetOption
+from rayflex.cli.clusters import announce, kubernetes_settings
+from rayflex.cli.options import Contexts, Namespaces, SetOption
 from rayflex.cli.output.terminal import AsJson, Complaints, with_progress
 from rayflex.cli.replay import resend
 from rayflex.cli.replay.journal import inspect, replay_journal
@@ -81,28 +81,20 @@ def replay(
             texts = ((whole(lines, path), path) for path, lines in others.items())
             items = [item for text, path in texts for item in items_in(text, path, complain)]
             services = wire(os.environ | kubernetes_settings(contexts, namespaces))
-            found = _resend(services, items, complain, parked, apply, post, publish, as_json)
+            for number, each in enumerate(services.store.parked() if parked else (), 1):
+                items.append((f"parked event {number}", each.body))
+            events = sorted(saved_events(items, complain), key=lambda saved: saved.time)
+            counted = f"{len(events)} events"
+            run = _chosen(services, counted, apply, post, publish)
+            found = resend.run_each(with_progress(events, f"of {counted}"), run, as_json=as_json)
     raise typer.Exit(2 if complain.made else int(found))
 
 
-def _resend(
-    services: Services,
-    items: list[tuple[str, object]],
-    complain: Complaints,
-    parked: bool,
-    apply: bool,
-    post: str,
-    publish: bool,
-    as_json: bool,
-) -> bool:
-    for number, each in enumerate(services.store.parked() if parked else (), 1):
-        items.append((f"parked event {number}", each.body))
-    events = sorted(saved_events(items, complain), key=lambda saved: saved.time)
-    run = partial(resend.dry_run, services, seen=set())
-    if apply and announce(services, f"reconcile for {len(events)} events."):
-        run = partial(resend.applied, services)
-    elif post and announce(services, f"post {len(events)} events to {post}."):
-        run = partial(resend.posted, post)
-    elif publish and announce(services, f"publish {len(events)} events."):
-        run = partial(resend.published, services)
-    return resend.run_each(with_progress(events, f"of {len(events)} events"), run, as_json=as_json)
+def _chosen(services: Services, events: str, apply: bool, post: str, publish: bool) -> resend.Run:
+    if apply and announce(services, f"reconcile for {events}."):
+        return partial(resend.applied, services)
+    if post and announce(services, f"post {events} to {post}."):
+        return partial(resend.posted, post)
+    if publish and announce(services, f"publish {events}."):
+        return partial(resend.published, services)
+    return partial(resend.dry_run, services, seen=set())

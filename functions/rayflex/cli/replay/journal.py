@@ -54,10 +54,9 @@ def differences(round: Round, plan: Plan, *, exactly: bool) -> list[str]:
     """`-` is a recorded decision, `+` is one of now, and `~` is a change in none of them."""
     recorded, now = _decisions(round.plan), _decisions(plan)
     if exactly and round.plan and recorded == now and round.plan != plan:
-        data = (
-            json.loads(msgspec.json.encode(p, order="deterministic")) for p in (round.plan, plan)
-        )
-        return list(_changed(next(data), next(data), "plan"))
+        encoded = (msgspec.json.encode(p, order="deterministic") for p in (round.plan, plan))
+        before, after = map(json.loads, encoded)
+        return list(_changed(before, after, "plan"))
     return [*(f"- {line}" for line in recorded - now), *(f"+ {line}" for line in now - recorded)]
 
 
@@ -79,10 +78,8 @@ def replay_journal(
             raise
         except Exception as error:
             lines = [] if round.plan is None else [f"+ deciding fails: {error!r}"]
-        kind, time = (
-            "different" if _is_another_decision(lines) else "reworded",
-            format_time(round.time),
-        )
+        kind = "different" if _is_another_decision(lines) else "reworded"
+        time = format_time(round.time)
         counts[kind] += bool(lines)
         if lines and as_json:
             found[kind].append({"round": number, "time": time, "differences": lines})

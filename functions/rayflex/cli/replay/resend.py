@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import redirect_stdout
 
 import requests
@@ -13,37 +13,40 @@ from rayflex.cli.replay.saved_events import SavedEvent
 from rayflex.controller.reconcile import preview, run_round
 from rayflex.model.actions import all_told
 from rayflex.model.errors import Unavailable
-from rayflex.model.signals import Kind
+from rayflex.model.signals import Kind, Signal
 from rayflex.model.times import format_time
 from rayflex.ports import Services
 
 TIMEOUT = 180
+Run = Callable[[SavedEvent], list[str]]
+
+
+def _located(services: Services, saved: SavedEvent) -> Iterator[tuple[str, Signal]]:
+    return ((key, s) for s in saved.signals for p in services.platforms for key in p.locate(s))
 
 
 def dry_run(services: Services, saved: SavedEvent, seen: set[str]) -> list[str]:
     """Events are only reasons to look, so the same cluster gives the same answer; but a notice."""
     lines = []
-    for signal in saved.signals:
-        for key in (key for platform in services.platforms for key in platform.locate(signal)):
-            if key not in seen or signal.kind is Kind.INSTANCE_NOTICE:
-                site = services.site(key)
-                actions = preview(services, site, saved.signals).actions if site else ()
-                would = [f"would {action_sentence(t)}" for t in all_told(actions)]
-                lines += [f"{key}: {line}" for line in would or ["would do nothing"]]
-                seen.add(key)
-            else:
-                lines.append(f"{key}: as above")
-    return lines or ["it is about no cluster of ours"]
+    for key, signal in _located(services, saved):
+        if key not in seen or signal.kind is Kind.INSTANCE_NOTICE:
+            site = services.site(key)
+            actions = preview(services, site, saved.signals).actions if site else ()
+            would = [f"would {action_sentence(t)}" for t in all_told(actions)]
+            lines += [f"{key}: {line}" for line in would or ["would do nothing"]]
+            seen.add(key)
+        else:
+            lines.append(f"{key}: as above")
+    return lines
 
 
 def applied(services: Services, saved: SavedEvent) -> list[str]:
-    found = ((k, s) for s in saved.signals for p in services.platforms for k in p.locate(s))
     lines = []
-    for key, signal in found:
+    for key, signal in _located(services, saved):
         with redirect_stdout(sys.stderr):  # the round's own log
             run_round(services, key, [signal])
         lines.append(f"{key}: handled")
-    return lines or ["it is about no cluster of ours"]
+    return lines
 
 
 def posted(url: str, saved: SavedEvent) -> list[str]:
@@ -62,27 +65,18 @@ def published(services: Services, saved: SavedEvent) -> list[str]:
     return ["published"]
 
 
-def run_each(
-    events: Iterable[SavedEvent], run: Callable[[SavedEvent], list[str]], *, as_json: bool
-) -> bool:
+def run_each(events: Iterable[SavedEvent], run: Run, *, as_json: bool) -> bool:
     """Did any fail?"""
     results, has_failed = [], False
     for saved in events:
         try:
-            lines = run(saved)
+            lines = run(saved) or ["it is about no cluster of ours"]
         except Unavailable as error:
             lines, has_failed = [f"failed: {error}"], True
-        signal = saved.signals[0]
-        results.append(
-            {
-                "time": format_time(saved.time),
-                "kind": signal.kind,
-                "subject": signal.subject,
-                "results": lines,
-            }
-        )
+        at, kind, subject = format_time(saved.time), saved.signals[0].kind, saved.signals[0].subject
+        results.append({"time": at, "kind": kind, "subject": subject, "results": lines})
         if not as_json:
-            say((f"{format_time(saved.time)}  ", "dim"), f"{signal.kind} {signal.subject}")
+            say((f"{at}  ", "dim"), f"{kind} {subject}")
             rows(*((line,) for line in lines))
     if as_json:
         print_json({"events": results})

@@ -25,9 +25,8 @@ def items_in(text: str, path: str, complain: Callable[[str], None]) -> Iterator[
     """Each with its place. In JSON Lines, one damaged line spoils no other."""
     try:
         items = [e for d in json_in(text, path) for e in (d if isinstance(d, list) else [d])]
-        yield from (
-            (f"{path}, event {n}" if items[1:] else path, e) for n, e in enumerate(items, 1)
-        )
+        for number, item in enumerate(items, 1):
+            yield f"{path}, event {number}" if len(items) > 1 else path, item
     except BadInput as error:
         lines = list(enumerate(text.split("\n"), 1))
         if not any(line.startswith("{") and line.rstrip().endswith("}") for _, line in lines):
@@ -48,9 +47,8 @@ def saved_events(
         try:
             if isinstance(item, dict) and item.keys() >= {"reason", "body"}:  # `parked --json`
                 item = str(item["body"]).encode()
-            for event in unwrap(
-                json_value(item, "the parked event") if isinstance(item, bytes) else item
-            ):
+            document = json_value(item, "the parked event") if isinstance(item, bytes) else item
+            for event in unwrap(document):
                 if signals := decode(event):
                     yield SavedEvent(event, signals)
         except BadInput as error:
