@@ -11,7 +11,7 @@ from functools import partial
 
 from rayflex.controller.doctor import pass_on
 from rayflex.controller.reconcile import preview, run_round
-from rayflex.controller.timers import ask_for_round
+from rayflex.controller.timers import TIMERS_NOTE, WATCHED, ask_for_round
 from rayflex.logs import log
 from rayflex.model.actions import all_told
 from rayflex.model.errors import BadInput, Unavailable
@@ -25,8 +25,6 @@ Handler = Callable[[Services, str, Sequence[Signal]], None]
 HANDLED: Reply = ("", 204)
 TRY_AGAIN: Reply = ("try again", 503)
 TIMERS = (Kind.RECHECK, Kind.PROBE)
-# A timer whose id ends so has its time noted, which is how the sweep knows that timers run.
-WATCHED, TIMERS_NOTE = "-watched", "timers"
 
 
 def deliver(
@@ -112,13 +110,8 @@ def tried(work: Callable[[], None], *signals: Signal, **about: str) -> bool:
         work()
     except (Unavailable, BadInput) as error:
         passing = isinstance(error, Unavailable) and error.cause != Cause.PERMISSION_DENIED
-        log(
-            "WARNING" if passing else "ERROR",
-            "failed",
-            error=str(error),
-            events=[s.event_id for s in signals],
-            **about,
-        )
+        ids = [signal.event_id for signal in signals]
+        log("WARNING" if passing else "ERROR", "failed", error=str(error), events=ids, **about)
         return not passing
     return True
 

@@ -49,9 +49,8 @@ def _checked_up(
     with suppress(Unavailable, BadInput):
         if storage and (address := storage.address):
             host = head_ip if address.host in OWN_HOST else address.host
-            checkup = replace(
-                checkup, redis=site.redis(replace(address, host=host)) if host else None
-            )
+            if host:
+                checkup = replace(checkup, redis=site.redis(replace(address, host=host)))
     with suppress(Unavailable):
         if snapshot.cluster.claim:
             checkup = replace(checkup, sharers=tuple(sorted(site.sharers())))
@@ -67,18 +66,18 @@ def observed(
 ) -> Iterator[tuple[Snapshot, Gcs | None]]:
     inventory = site.inventory(ledger, signals, now)
     heads = inventory.running_heads if isinstance(inventory, Inventory) else []
-    if len(heads) != 1:
-        names = ", ".join(sorted(head.name for head in heads))
-        why = Unknown(f"Several heads run: {names}.", Cause.MISCONFIGURED) if heads else None
-        snapshot = Snapshot(now, site.cluster, inventory, why or Unknown("No head runs."))
-        yield _checked_up(site, snapshot, ledger, signals), None
-        return
-    address = f"{heads[0].ip}:{site.cluster.gcs_port}"
+    state: GcsState | Unknown = Unknown("No head runs.")
+    gcs, address = None, ""
     with ExitStack() as stack:
-        try:
-            gcs = stack.enter_context(site.gcs(address))
-            state = gcs.read()
-        except Unavailable as error:
-            gcs, state = None, Unknown(str(error), error.cause)
+        if len(heads) > 1:
+            names = ", ".join(sorted(head.name for head in heads))
+            state = Unknown(f"Several heads run: {names}.", Cause.MISCONFIGURED)
+        elif heads:
+            address = f"{heads[0].ip}:{site.cluster.gcs_port}"
+            try:
+                gcs = stack.enter_context(site.gcs(address))
+                state = gcs.read()
+            except Unavailable as error:
+                gcs, state = None, Unknown(str(error), error.cause)
         snapshot = Snapshot(now, site.cluster, inventory, state, address)
         yield _checked_up(site, snapshot, ledger, signals), gcs

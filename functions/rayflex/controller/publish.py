@@ -13,6 +13,7 @@ from rayflex.model.signals import Event, Signal
 from rayflex.ports import Services
 
 MOST_UNSENT = 1000
+Done = Sequence[tuple[Action, Outcome]]
 
 
 def action_events(snapshot: Snapshot, done: Iterable[tuple[Action, Outcome]]) -> list[Event]:
@@ -24,11 +25,7 @@ def action_events(snapshot: Snapshot, done: Iterable[tuple[Action, Outcome]]) ->
 
 
 def log_round(
-    services: Services,
-    snapshot: Snapshot,
-    plan: Plan,
-    signals: Sequence[Signal],
-    done: Sequence[tuple[Action, Outcome]],
+    services: Services, snapshot: Snapshot, plan: Plan, signals: Sequence[Signal], done: Done
 ) -> None:
     cluster, taken = snapshot.cluster.key, action_events(snapshot, done)
     faults = sorted({outcome.fault.message for _, outcome in done if outcome.fault})

@@ -54,9 +54,8 @@ def run_round(services: Services, cluster: str, signals: Sequence[Signal]) -> No
             return
         try:
             site = services.site(cluster)
-            if not (
-                site and _pass(services, site, replace(lease, signals=(*lease.signals, *unstored)))
-            ):
+            with_all = replace(lease, signals=(*lease.signals, *unstored))
+            if not (site and _pass(services, site, with_all)):
                 _end(services, lease)
         except LeaseLost:
             log("WARNING", "A reconcile outlasted its lease, and gave way.", cluster=cluster)
@@ -95,11 +94,8 @@ def _pass(services: Services, site: Site, lease: Lease) -> bool:
         words = "A deployed installation serves this cluster. If it has gone: rayflex release"
         log("WARNING", words, cluster=lease.cluster)
         return False
-    if (
-        not lease.ledger.conditions
-        and (pause := pause_of(services.store, site.cluster))
-        and pause.released
-    ):
+    pause = None if lease.ledger.conditions else pause_of(services.store, site.cluster)
+    if pause and pause.released:
         return False
     with observed(site, lease.ledger, lease.signals, services.clock()) as (snapshot, gcs):
         # Last of all that is read, so that a stop takes hold as soon as it can.

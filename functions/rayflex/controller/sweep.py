@@ -6,15 +6,8 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from rayflex.controller.delivery import (
-    HANDLED,
-    TIMERS_NOTE,
-    TRY_AGAIN,
-    WATCHED,
-    Reply,
-    reconcile,
-    tried,
-)
+from rayflex.controller.delivery import HANDLED, TRY_AGAIN, Reply, reconcile, tried
+from rayflex.controller.timers import TIMERS_NOTE, WATCHED
 from rayflex.logs import log
 from rayflex.model import events
 from rayflex.model.times import next_slot

@@ -8,6 +8,9 @@ from rayflex.model.signals import Kind, Signal
 from rayflex.model.times import CLOCK_SKEW, next_slot
 from rayflex.ports import Services
 
+# A timer whose id ends so has its time noted, which is how the sweep knows that timers run.
+WATCHED, TIMERS_NOTE = "-watched", "timers"
+
 
 def _latest(services: Services, signals: Sequence[Signal], timer: Kind) -> float:
     """The time now. By a slow clock a timer comes early, and it must not be named as the next."""
