@@ -59,18 +59,15 @@ class Draft:
 
     def buy(self, index: int, count: int) -> None:
         """In whole replicas, as far as the limits allow."""
-        offer = self.offers[index]
-        count = min(self.buyable(index), max(0, count + -count % offer.hosts))
+        whole = max(0, count + -count % self.offers[index].hosts)
+        self.add(index, min(self.buyable(index), whole))
+
+    def add(self, index: int, count: int) -> None:
+        """Whatever the limits. A count below zero gives machines back."""
         self.bought[index] += count
         self.spare[index] += count
         self.most -= count
-        self.budget -= offer.cost * count
-
-    def give_back(self, index: int, count: int) -> None:
-        self.bought[index] -= count
-        self.spare[index] -= count
-        self.most += count
-        self.budget += self.offers[index].cost * count
+        self.budget -= self.offers[index].cost * count
 
     def take(self, index: int, count: int) -> int:
         """Up to this many empty machines, spare ones first. Returns how many."""

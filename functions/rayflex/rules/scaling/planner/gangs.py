@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import cache
 from itertools import compress, product
 from operator import le
 from typing import NamedTuple
@@ -47,13 +48,8 @@ class Gangs:
     def __init__(self, draft: Draft, needs: Sequence[Need]) -> None:
         sizes = {size for need in needs for size, _ in need.bundles}
         self._holds = {size: [fits(size, offer.room) for offer in draft.offers] for size in sizes}
-        self._useful: dict[Room, bool] = {}
+        self._is_useful = cache(lambda room: any(all(map(le, size, room)) for size in sizes))
         self._start, self._needs = draft, needs
-
-    def _is_useful(self, room: Room) -> bool:
-        if room not in self._useful:
-            self._useful[room] = any(all(map(le, size, room)) for size in self._holds)
-        return self._useful[room]
 
     def _hardness(self, size: Size) -> tuple[int, int]:
         """What few groups can hold goes first, lest easy work take its only place."""
@@ -87,18 +83,11 @@ class Gangs:
                 into[USED, less(bin[1], size, each)] += count
                 left -= count * each
         while left:
-            options = [
-                (
-                    not draft.spare[i],
-                    offer.price * offer.hosts / min(left, each * offer.hosts),
-                    i,
-                    each,
-                )
-                for i, (offer, holds) in enumerate(
-                    zip(draft.offers, self._holds[size], strict=True)
-                )
-                if (each := min(most, left, holds)) and (draft.spare[i] or draft.buyable(i))
-            ]
+            options = []
+            for i, (offer, holds) in enumerate(zip(draft.offers, self._holds[size], strict=True)):
+                if (each := min(most, left, holds)) and (draft.spare[i] or draft.buyable(i)):
+                    price = offer.price * offer.hosts / min(left, each * offer.hosts)
+                    options.append((not draft.spare[i], price, i, each))
             if not options:
                 return False
             *_, index, each = min(options)

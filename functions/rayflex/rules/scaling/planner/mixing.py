@@ -55,9 +55,8 @@ class Mix:
                 pattern = fill(bin[1], self.sizes, self.values, self.left)
                 if bin[0] != USED and pattern.copies:
                     knapsack = Knapsack(bin[1], self.sizes, self.left)
-                    pattern = (
-                        knapsack.worth_more(self.values, pattern.worth * GOOD_PRICE) or pattern
-                    )
+                    better = knapsack.worth_more(self.values, pattern.worth * GOOD_PRICE)
+                    pattern = better or pattern
                 if not (times := min(self.draft.bins[bin], self._repeats(pattern.copies))):
                     break
                 self.draft.remove(bin, times)
@@ -81,18 +80,14 @@ class Mix:
         for index in self.draft.sources():
             offer, is_spare = self.draft.offers[index], self.draft.spare[index]
             if (pattern := fill(offer.room, self.sizes, self.values, self.left)).copies:
-                options.append(
-                    (offer.price * (PAID_FOR if is_spare else offer.hosts), index, pattern)
-                )
+                price = offer.price * (PAID_FOR if is_spare else offer.hosts)
+                options.append((price, index, pattern))
         return options
 
     def _value_for_money(self, option: tuple[float, int, Pattern]) -> float:
         price, index, pattern = option
-        return (
-            pattern.worth
-            * min(self.draft.offers[index].hosts, self._repeats(pattern.copies))
-            / price
-        )
+        filled = min(self.draft.offers[index].hosts, self._repeats(pattern.copies))
+        return pattern.worth * filled / price
 
     def finished(self) -> "Mix":
         """The best value for money, again and again; or at some point one machine for all."""
@@ -131,9 +126,8 @@ def mixed(draft: Draft, work: Counter[Size]) -> tuple[Draft, Counter[Size]]:
     alike = _coarsened([size for size, count in work.items() if count and any(size)], draft)
     if not (sizes := sorted(alike, reverse=True)):
         return draft, Counter()
-    mix = _rounded(
-        Mix(draft.copy(), sizes, [sum(map(work.__getitem__, alike[s])) for s in sizes], [])
-    )
+    counts = [sum(work[member] for member in alike[size]) for size in sizes]
+    mix = _rounded(Mix(draft.copy(), sizes, counts, []))
     left: Counter[Size] = Counter()
     for size, count in zip(sizes, mix.left, strict=True):
         for member in sorted(alike[size], reverse=True):
@@ -185,9 +179,8 @@ def _rounded(mix: Mix) -> Mix:
     while effort > 0 and any(mix.left[shape] for shape in shapes):
         is_large = sum(mix.draft.bought) > LARGE
         found = relaxed(2 * len(shapes) if is_large else effort)
-        unmet = sum(n for s, n in enumerate(mix.left) if s not in alone) + math.ceil(
-            found.unmet - 1e-6
-        )
+        unmet = sum(n for s, n in enumerate(mix.left) if s not in alone)
+        unmet += math.ceil(found.unmet - 1e-6)
         price = (mix.draft.price + found.price) * GOOD_PRICE
         if not found.ways or (best and best.badness <= (unmet, price)):
             break

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from dataclasses import replace
+from functools import cache
 
 from rayflex.rules.scaling.planner.draft import IDLE, Draft
 from rayflex.rules.scaling.planner.gangs import Gangs, Need
@@ -23,15 +24,10 @@ class Reasons:
         offers = [replace(o, most=g.max) for o, g in zip(draft.offers, self._groups, strict=True)]
         most = PLENTY if problem.max_workers is None else problem.max_workers
         self._vacant = Draft(offers, most, math.inf, [0] * len(offers), [0] * len(offers), whole)
-        self._known: dict[tuple[Need, bool], tuple[Why, tuple[str, ...]]] = {}
+        self.of = cache(self._find)
 
-    def of(self, need: Need, *, is_gang: bool) -> tuple[Why, tuple[str, ...]]:
+    def _find(self, need: Need, *, is_gang: bool) -> tuple[Why, tuple[str, ...]]:
         """With the groups that could hold it."""
-        if (need, is_gang) not in self._known:
-            self._known[need, is_gang] = self._find(need, is_gang)
-        return self._known[need, is_gang]
-
-    def _find(self, need: Need, is_gang: bool) -> tuple[Why, tuple[str, ...]]:
         sizes, offers = [size for size, _ in need.bundles], self._vacant.offers
         able = [[o.name for o in offers if o.most and fits(size, o.room)] for size in sizes]
         groups = tuple(sorted({name for names in able for name in names}))

@@ -76,12 +76,9 @@ class Setting:
         more = [count - empty for count, empty in zip(spare, self.empty, strict=True)]
         for group, room, extra in zip(self.groups, self.rooms, more, strict=True):
             least = group.min - self.usable[group.name] - extra
-            most = (
-                0 if group.name in problem.closed else group.max - self.running[group.name] - extra
-            )
-            offers.append(
-                Offer(group.name, room, price(group), group.cost or 0, group.hosts, least, most)
-            )
+            allowed = group.max - self.running[group.name] - extra
+            most, cost = (0 if group.name in problem.closed else allowed), group.cost or 0
+            offers.append(Offer(group.name, room, price(group), cost, group.hosts, least, most))
         limit = PLENTY if problem.max_workers is None else problem.max_workers
         budget = math.inf if problem.budget is None else problem.budget
         budget -= sum(offer.cost * extra for offer, extra in zip(offers, more, strict=True))

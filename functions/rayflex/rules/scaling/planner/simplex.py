@@ -34,12 +34,9 @@ class Program:
         for _ in range(2 * len(self.basis)):
             price = self.prices.__getitem__
             gains = [
-                (
-                    price(rows[0]) * amounts[0]
-                    if len(rows) == 1
-                    else sum(map(mul, map(price, rows), amounts))
-                )
-                - cost
+                price(rows[0]) * amounts[0] - cost
+                if len(rows) == 1
+                else sum(map(mul, map(price, rows), amounts)) - cost
                 for cost, rows, amounts, _ in columns
             ]
             if (gain := max(gains)) <= least_gain:

@@ -56,8 +56,8 @@ def _plan(setting: Setting, spare: Sequence[int]) -> Outcome:
     unused = map(min, other.work.spare, other.floor.spare, map(sub, joint.bought, least.bought))
     for index, count in enumerate(unused):
         count -= count % least.offers[index].hosts
-        other.work.give_back(index, count)
-        other.floor.give_back(index, count)
+        other.work.add(index, -count)
+        other.floor.add(index, -count)
     return min(apart, other, key=lambda outcome: outcome.badness)
 
 
