@@ -10,22 +10,20 @@ from rayflex.platforms.kuberay.api import Kubernetes, KubernetesError, path
 from rayflex.platforms.kuberay.objects.kinds import CLUSTER_LABEL
 
 VERBS = {"ADDED": "create", "MODIFIED": "update", "DELETED": "delete"}
+PLACE = ("project_id", "location", "cluster_name")  # as in a context that gcloud named
 WATCH_SECONDS = 300
 RETRY = 5.0
 
 
 def audit_entry(context: str, resource: str, verb: str, metadata: Json) -> Json:
-    group = "ray.io" if resource == "rayclusters" else "core"
-    method = f"{'io.ray' if resource == 'rayclusters' else 'io.k8s.core'}.v1.{resource}.{verb}"
+    group, owner = ("ray.io", "io.ray") if resource == "rayclusters" else ("core", "io.k8s.core")
     namespace = f"/namespaces/{metadata['namespace']}" if "namespace" in metadata else ""
-    place = dict(
-        zip(("project_id", "location", "cluster_name"), context.split("_", 3)[1:], strict=False)
-    )
+    place = dict(zip(PLACE, context.split("_", 3)[1:], strict=False))
     labels = {CLUSTER_LABEL: metadata.get("labels", {}).get(CLUSTER_LABEL, "")}
     return {
         "insertId": f"{metadata['uid']}-{metadata['resourceVersion']}",
         "protoPayload": {
-            "methodName": method,
+            "methodName": f"{owner}.v1.{resource}.{verb}",
             "resourceName": f"{group}/v1{namespace}/{resource}/{metadata['name']}",
             "response": {"metadata": {"labels": labels}},
         },
@@ -39,7 +37,8 @@ def watch_cluster(
 ) -> None:
     """Until `closed` is set. What a gap between two watches loses, the sweep finds."""
 
-    def follow(resource: str, namespace: str, **selectors: str) -> None:
+    def follow(resource: str, namespace: str) -> None:
+        selectors = {"labelSelector": CLUSTER_LABEL} if resource == "pods" else {}
         while not closed.is_set():
             try:
                 for change in api.watch(path(resource, namespace), WATCH_SECONDS, **selectors):
@@ -50,9 +49,5 @@ def watch_cluster(
             except KubernetesError:
                 closed.wait(RETRY)
 
-    for arguments, selectors in (
-        (("rayclusters", namespace), {}),
-        (("pods", namespace), {"labelSelector": CLUSTER_LABEL}),
-        (("nodes", ""), {}),
-    ):
-        threading.Thread(target=follow, args=arguments, kwargs=selectors, daemon=True).start()
+    for watched in (("rayclusters", namespace), ("pods", namespace), ("nodes", "")):
+        threading.Thread(target=follow, args=watched, daemon=True).start()

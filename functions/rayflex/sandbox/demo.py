@@ -120,13 +120,10 @@ def _gangs(story: Story) -> None:
     wait_for("DemandMet", _says(story.box, story.cluster, ConditionType.DEMAND_MET, Status.FALSE))
     status = story.box.status(story.cluster)
     story.tell.status("demo", status)
-    explained = any(
-        f.cause == Cause.LIMIT_REACHED and "newer" in f.message for f in status.findings
-    )
+    limits = (f for f in status.findings if f.cause == Cause.LIMIT_REACHED)
+    is_told = any("newer" in finding.message for finding in limits)
     waits = not driver.run("job.is_placed('newer')") and len(story.made("gpu")) == 1
-    story.check(
-        "The older one runs. The newer waits, and the status says why.", waits and explained
-    )
+    story.check("The older one runs. The newer waits, and the status says why.", waits and is_told)
     driver.run("job.add_in_gang('older')")
     story.tell.happens("job", "removes the older placement group")
     wait_for("the newer placement group", lambda: driver.run("job.is_placed('newer')"))
@@ -156,7 +153,6 @@ def _outage(story: Story) -> None:
     box.nodes.boot(head)
     story.tell.happens("head", "starts Ray again")
     wait_for("the cluster", _says(box, story.cluster, ConditionType.CLUSTER_READY, Status.TRUE))
-    answer = box.driver("demo").run(
-        "ray.get(ray.remote(num_cpus=1)(lambda: 6 * 7).remote(), timeout=90)"
-    )
+    work = "ray.get(ray.remote(num_cpus=1)(lambda: 6 * 7).remote(), timeout=90)"
+    answer = box.driver("demo").run(work)
     story.check("The cluster is ready again, and scales up for new work.", answer == 42)

@@ -9,6 +9,7 @@ import msgspec
 from rayflex.platforms.compute.launcher.enrolling import Choices
 from rayflex.platforms.compute.launcher.file import LauncherFile
 
+REPLACED_FLAGS = re.compile(r"--(port|autoscaling-config)[= ]+\S+")
 TOKEN_SECRET = "ray-token"
 WORKER_ACCOUNT = "ray-worker@sandbox.iam.gserviceaccount.com"
 
@@ -25,9 +26,7 @@ def as_started(home: str, file: LauncherFile, choices: Choices) -> tuple[Launche
     """What to enroll, if the sandbox at `home` started this file's head."""
     if not (note := _note(home, file.cluster_name)).exists():
         return file, choices
-    own = (
-        re.sub(r"--(port|autoscaling-config)[= ]+\S+", "", c) for c in file.head_start_ray_commands
-    )
+    own = (REPLACED_FLAGS.sub("", command) for command in file.head_start_ray_commands)
     start = (*own, f"ray start --head --port={note.read_text()} --no-monitor")
     return (
         msgspec.structs.replace(file, head_start_ray_commands=start, auth_mode="token"),

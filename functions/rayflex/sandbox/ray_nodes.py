@@ -81,9 +81,8 @@ class RayNodes:
         command = [*self.ray, "start", "--block", *self.flags(), *flags]
         # Python would otherwise look for a user's own packages under the new home.
         home = {"HOME": str(self._folder), "PYTHONUSERBASE": site.getuserbase()}
-        return self._processes.start(
-            name, command, own_environment() | self.settings | home | dict(variables)
-        )
+        environment = own_environment() | self.settings | home | dict(variables)
+        return self._processes.start(name, command, environment)
 
     def start_head(
         self, name: str, port: int, variables: Mapping[str, str], *, monitor: bool = False
@@ -102,14 +101,8 @@ class RayNodes:
 
     def boot(self, vm: Vm) -> None:
         port = self.port(vm.labels[CLUSTER_LABEL])
-        variables = (
-            start_variables(vm)
-            | self.variables(vm)
-            | {
-                "RAY_CLOUD_INSTANCE_ID": vm.name,
-                "RAY_AUTH_MODE": "token",
-            }
-        )
+        own = {"RAY_CLOUD_INSTANCE_ID": vm.name, "RAY_AUTH_MODE": "token"}
+        variables = start_variables(vm) | self.variables(vm) | own
         if vm.labels[ROLE_LABEL] == "head":
             self._nodes[vm.id] = self.start_head(vm.name, port, variables)
         else:

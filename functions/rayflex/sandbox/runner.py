@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -52,7 +53,7 @@ class Runner:
 
     def wait_until_up(self) -> None:
         for name, port in self.ports.items():
-            wait_for(f"the function {name}", lambda port=port: is_listening(port))  # type: ignore[misc]
+            wait_for(f"the function {name}", partial(is_listening, port))
 
     def start(self) -> None:
         self.wait_until_up()

@@ -6,7 +6,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -48,13 +48,9 @@ def create_head(cloud: Cloud, file: LauncherFile) -> Vm:
     }
     network = [{"subnetwork": f"projects/{project}/regions/sandbox/subnetworks/default"}]
     zone, head = file.provider.availability_zone, f"ray-{name}-head-{secrets.token_hex(4)}-compute"
-    disk = {
-        "boot": True,
-        "source": f"projects/{project}/zones/{zone}/disks/{head}",
-        "initializeParams": {
-            "sourceImage": boot_image(file.available_node_types[file.head_node_type].node_config)
-        },
-    }
+    source = f"projects/{project}/zones/{zone}/disks/{head}"
+    image = boot_image(file.available_node_types[file.head_node_type].node_config)
+    disk = {"boot": True, "source": source, "initializeParams": {"sourceImage": image}}
     properties = {"labels": labels, "networkInterfaces": network, "disks": [disk]}
     return cloud.create(project, zone, head, properties)
 
@@ -73,10 +69,9 @@ class Sandbox:
         """Starts the file's head, with no autoscaler and none of its commands, and enrolls it."""
         create_head(self.cloud, file)
         found, _ = survey(Google(self.api.url), file, path)
-        note_port(
-            self.settings["RAYFLEX_HOME"], file.cluster_name, self.nodes.port(file.cluster_name)
-        )
-        file, choices = as_started(self.settings["RAYFLEX_HOME"], file, choices)
+        home = self.settings["RAYFLEX_HOME"]
+        note_port(home, file.cluster_name, self.nodes.port(file.cluster_name))
+        file, choices = as_started(home, file, choices)
         enrolled = enrolment(file, path, choices, found)
         self.cloud.secrets[enrolled.token_secret] = self.nodes.token
         self.nodes.wait_for_gcs(file.cluster_name)
@@ -143,33 +138,23 @@ def sandbox(
     """`on_output` gets each event that Rayflex publishes for its users."""
     with ExitStack() as stack:
         folder = stack.enter_context(scratch_folder())
-        processes = Processes(folder / "logs")
-        stack.callback(processes.close)
+        processes = stack.enter_context(closing(Processes(folder / "logs")))
         settings = {**(extra_settings or {}), "RAYFLEX_HOME": str(folder)}
         queue = SqliteQueue(Database(read_settings(settings).database))
         nodes = RayNodes(processes, folder)
         cloud = Cloud(time.time, nodes, lambda event: queue.put("on_instance_event", pushed(event)))
-        api = RestApi(cloud)
-        stack.callback(api.close)
+        api = stack.enter_context(closing(RestApi(cloud)))
         settings["RAYFLEX_STAND_IN"] = api.url
         environment = own_environment() | settings
         runner = stack.enter_context(running_functions(processes, environment, on_output))
-        stack.enter_context(_time_passing(cloud))
+        closed = threading.Event()
+        clock = threading.Thread(target=_let_time_pass, args=(cloud, closed), daemon=True)
+        clock.start()
+        stack.callback(clock.join)
+        stack.callback(closed.set)
         yield Sandbox(settings, wire(settings), processes, nodes, cloud, api, runner)
 
 
-@contextmanager
-def _time_passing(cloud: Cloud) -> Iterator[None]:
-    closed = threading.Event()
-
-    def tick() -> None:
-        while not closed.wait(0.05):
-            cloud.advance()
-
-    thread = threading.Thread(target=tick, daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        closed.set()
-        thread.join()
+def _let_time_pass(cloud: Cloud, closed: threading.Event) -> None:
+    while not closed.wait(0.05):
+        cloud.advance()

@@ -12,6 +12,8 @@ from rayflex.sandbox.compute import vm_events
 from rayflex.sandbox.compute.launch_checks import invalid_fields, is_spot
 from rayflex.sandbox.compute.vm import Guests, Refusal, Vm, not_found
 
+PREEMPTED = "compute.instances.preempted"
+
 
 class Cloud:
     """Time passes only in `advance`, so it runs on a virtual clock as well as on a real one."""
@@ -90,18 +92,14 @@ class Cloud:
 
         stock = 0 if (zone, is_spot(properties)) in self.sold_out else self.stock
         granted, end = names[:stock], dict[str, Any](status="DONE")
-        cause = {
-            "code": self.shortage,
-            "message": f"The zone '{zone}' cannot supply the VMs ({self.shortage}).",
-        }
+        message = f"The zone '{zone}' cannot supply the VMs ({self.shortage})."
+        cause = {"code": self.shortage, "message": message}
         if len(granted) < int(body.get("minCount", len(names))):
             if self.checks_stock_first:
                 raise Refusal(503, "insufficientCapacity", "There is not sufficient capacity.")
             summary = "Requested minimum count of VMs could not be created"
-            end["error"] = {
-                "errors": [{"code": "VM_MIN_COUNT_NOT_REACHED", "message": summary}, cause]
-            }
-            granted = []
+            too_few = {"code": "VM_MIN_COUNT_NOT_REACHED", "message": summary}
+            granted, end["error"] = [], {"errors": [too_few, cause]}
         if self.stock is not None:
             self.stock -= len(granted)
         family = {"zone": zone, "operationGroupId": f"group-{next(self._serial)}"}
@@ -124,9 +122,7 @@ class Cloud:
         return self._operation("setLabels", "DONE", targetId=vm.id)
 
     def set_endpoints(self, group: list[Json], endpoints: list[Json], *, attach: bool) -> Json:
-        operation = self._operation(
-            "AttachNetworkEndpoints" if attach else "DetachNetworkEndpoints"
-        )
+        operation = self._operation(f"{'Attach' if attach else 'Detach'}NetworkEndpoints")
 
         def end() -> None:
             operation["status"] = "DONE"
@@ -143,25 +139,23 @@ class Cloud:
                 message = "Resource cannot be deleted if it's protected against deletion."
                 raise Refusal(400, "resourceIsProtected", message)
             operation = self._operation("delete", targetId=vm.id)
-            self._guests.halt(vm, silently=False)
-            if vm.status != "TERMINATED":
-                vm.status = "STOPPING"
 
             def end() -> None:
                 operation["status"] = "DONE"
                 self._end(vm, "v1.compute.instances.delete", delete=True)
 
-            self._after(self.stop_time, end)
+            self._shut_down(vm, end)
             return operation
 
     def stop(self, vm: Vm) -> Json:
+        self._shut_down(vm, lambda: self._end(vm, "v1.compute.instances.stop", delete=False))
+        return self._operation("stop", "DONE", zone=vm.zone, targetId=vm.id)
+
+    def _shut_down(self, vm: Vm, end: Callable[[], None]) -> None:
         self._guests.halt(vm, silently=False)
         if vm.status != "TERMINATED":
             vm.status = "STOPPING"
-        self._after(
-            self.stop_time, lambda: self._end(vm, "v1.compute.instances.stop", delete=False)
-        )
-        return self._operation("stop", "DONE", zone=vm.zone, targetId=vm.id)
+        self._after(self.stop_time, end)
 
     def preempt(self, vm: Vm, *, notice: float = 0, delete: bool = False) -> Json:
         """The guest freezes, as one does whose host takes it: no connection is closed."""
@@ -170,19 +164,14 @@ class Cloud:
             if vm.status in ("PROVISIONING", "RUNNING"):
                 vm.status = "STOPPING"
                 self._guests.halt(vm, silently=True)
-                self._after(self.stop_time, end)
-
-        def end() -> None:
-            self._end(vm, "compute.instances.preempted", delete=delete)
+                self._after(self.stop_time, lambda: self._end(vm, PREEMPTED, delete=delete))
 
         with self.lock:
             if notice:
                 self.emit(vm_events.notice(vm, self.clock(), notice))
             self._after(notice, stop)
             self.advance()
-            return self._operation(
-                "compute.instances.preempted", "DONE", zone=vm.zone, targetId=vm.id
-            )
+            return self._operation(PREEMPTED, "DONE", zone=vm.zone, targetId=vm.id)
 
     def _end(self, vm: Vm, method: str, *, delete: bool) -> None:
         vm.status, vm.stopped = "TERMINATED", vm.stopped or self.clock()

@@ -28,9 +28,8 @@ def invalid_fields(properties: Json) -> Iterator[str]:
         if "zones/" in disk.get("source", ""):
             yield "disks.source"
     for interface in properties.get("networkInterfaces", ()):
-        if "networkIP" in interface or any(
-            "natIP" in c for c in interface.get("accessConfigs", ())
-        ):
+        has_fixed_nat = any("natIP" in config for config in interface.get("accessConfigs", ()))
+        if "networkIP" in interface or has_fixed_nat:
             yield "networkInterfaces"
     has_gpu = bool(described["accelerators"] or properties.get("guestAccelerators"))
     yield from _invalid_scheduling(properties, has_gpu=has_gpu)

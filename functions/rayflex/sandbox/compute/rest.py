@@ -123,10 +123,8 @@ class RestApi:
                 if self.filter_quota < 0:
                     raise Refusal(403, "rateLimitExceeded", "Filtered list cost overhead")
             items = kept
-        rest = sorted(
-            (item for item in items if item["name"] > request.args.get("pageToken", "")),
-            key=lambda item: item["name"],
-        )
+        token = request.args.get("pageToken", "")
+        rest = sorted((item for item in items if item["name"] > token), key=lambda i: i["name"])
         page = rest[: self.page_size]
         more = {"nextPageToken": page[-1]["name"]} if len(rest) > len(page) else {}
         return ({"items": _masked(page)} if page else {}) | more

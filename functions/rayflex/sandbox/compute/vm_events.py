@@ -23,20 +23,14 @@ def log_entry(vm: Vm, method: str, now: float) -> Json:
 
 
 def notice(vm: Vm, now: float, seconds: float) -> Json:
-    deadline = format_time(now + seconds)
+    which = {"project": vm.project, "zone": vm.zone, "name": vm.name, "id": vm.id}
     return {
         "specversion": "1.0",
         "type": EventType.NOTICE.value,
         "source": f"//compute.googleapis.com/{vm.path}",
         "id": f"{vm.id}-notice",
         "time": format_time(now),
-        "data": {
-            "project": vm.project,
-            "zone": vm.zone,
-            "name": vm.name,
-            "id": vm.id,
-            "deadline": deadline,
-        },
+        "data": which | {"deadline": format_time(now + seconds)},
     }
 
 
