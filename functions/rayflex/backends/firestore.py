@@ -54,9 +54,8 @@ class FirestoreStore:
 
         credentials = AnonymousCredentials() if self._emulator else self._google.credentials
         client = Client(self._settings.project, credentials, database=self._settings.name)
-        client._emulator_host = (
-            self._emulator or None
-        )  # it would read only this process's variables
+        # It would read only this process's variables.
+        client._emulator_host = self._emulator or None
         return client
 
     @contextmanager
@@ -78,9 +77,8 @@ class FirestoreStore:
 
         batch = self._client.batch()
         if seen.exists:
-            batch.update(
-                document, fields, self._client.write_option(last_update_time=seen.update_time)
-            )
+            unchanged = self._client.write_option(last_update_time=seen.update_time)
+            batch.update(document, fields, unchanged)
         else:
             batch.create(document, fields)
         for signal in drop:
@@ -118,9 +116,8 @@ class FirestoreStore:
                 if stored.get("token") and now < stored["until"]:
                     return Held(stored["until"])
                 ledger = unpack_ledger(stored.get("ledger"), cluster)
-                if self._swap(
-                    document, seen, {"token": token, "until": now + seconds, **_expiry()}
-                ):
+                taken = {"token": token, "until": now + seconds, **_expiry()}
+                if self._swap(document, seen, taken):
                     break
             else:
                 return Held(now)  # others are busy with it
@@ -131,10 +128,8 @@ class FirestoreStore:
 
     def save(self, lease: Lease, ledger: Ledger) -> None:
         if len(packed := pack(ledger)) > LARGEST:
-            size = f"{len(ledger.records):,} machines"
-            raise Unavailable(
-                f"The ledger of {size} outgrows a Firestore document. Split the cluster."
-            )
+            what = f"The ledger of {len(ledger.records):,} machines"
+            raise Unavailable(f"{what} outgrows a Firestore document. Split the cluster.")
         with self._document("clusters", lease.cluster) as document:
             if not self._as_holder(document, lease, {"ledger": packed}):
                 raise LeaseLost(lease.cluster)
@@ -142,11 +137,9 @@ class FirestoreStore:
     def release(self, lease: Lease, *, handled: bool) -> bool:
         """A signal is recorded before its round tries the lease, so it is looked for afterwards."""
         with self._document("clusters", lease.cluster) as document:
-            if not self._as_holder(
-                document, lease, {"token": ""}, lease.receipts if handled else ()
-            ):
-                return False
-            return bool(document.collection("signals").limit(1).get(**_once()))
+            drop = lease.receipts if handled else ()
+            was_ours = self._as_holder(document, lease, {"token": ""}, drop)
+            return was_ours and bool(document.collection("signals").limit(1).get(**_once()))
 
     def ledger(self, cluster: str) -> Ledger:
         return unpack_ledger(self._value("clusters", cluster, "ledger"), cluster)

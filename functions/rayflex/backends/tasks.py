@@ -38,10 +38,8 @@ class CloudTimers:
         from google.api_core.exceptions import from_http_response
 
         settings, function = self._settings, target_of(task)
-        queue, host = (
-            settings.queue(function),
-            f"{settings.service(function)}-{self._project_number}",
-        )
+        queue = settings.queue(function)
+        host = f"{settings.service(function)}-{self._project_number}"
         # Each task has its own address: under a customer's encryption key, a queue may not route.
         address = f"https://{host}.{settings.region}.run.app"
         request = {

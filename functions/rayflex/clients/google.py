@@ -15,9 +15,7 @@ if TYPE_CHECKING:
     from google.auth.credentials import Credentials
 
 # Without the second, GKE knows an account only by its number, and no role binding matches.
-SCOPES = [
-    f"https://www.googleapis.com/auth/{each}" for each in ("cloud-platform", "userinfo.email")
-]
+SCOPES = [f"https://www.googleapis.com/auth/{s}" for s in ("cloud-platform", "userinfo.email")]
 SECRET_KEPT = 120.0  # each read is billed, and a busy cluster is probed every few seconds
 
 
@@ -63,10 +61,8 @@ class Google:
         from google.auth.transport.requests import AuthorizedSession
 
         method, url = "GET" if body is None else "POST", f"{self.endpoint(service)}/{path}"
-        with (
-            translated(f"{what} could not be read"),
-            AuthorizedSession(self.credentials) as session,
-        ):
+        failure = f"{what} could not be read"
+        with translated(failure), AuthorizedSession(self.credentials) as session:
             reply = session.request(method, url, json=body, timeout=TIMEOUT)
             if not reply.ok:
                 raise from_http_response(reply)

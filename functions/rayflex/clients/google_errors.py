@@ -78,10 +78,8 @@ def translated(what: str = "Compute") -> Iterator[None]:
     except (GoogleAPIError, GoogleAuthError, RequestException, ParseError) as error:
         listed = (each for each in getattr(error, "errors", None) or () if isinstance(each, dict))
         reasons = [(str(each.get("reason")), str(each.get("message", ""))) for each in listed]
-        words = (
-            getattr(error, "message", "")[:300]
-            or f"it could not be reached ({type(error).__name__})"
-        )
+        unreached = f"it could not be reached ({type(error).__name__})"
+        words = getattr(error, "message", "")[:300] or unreached
         status = int(getattr(error, "code", None) or 0)
         raise refusal(status, reasons or [("", f"{what}: {words}")]) from None
 

@@ -23,6 +23,10 @@ TIMEOUT = 1.5  # for each step
 DEADLINE = 6.0  # for all of them, against a server or a resolver that trickles
 # redis-py turns these codes into classes.
 CODES = {redis.exceptions.NoPermissionError: "NOPERM", redis.BusyLoadingError: "LOADING"}
+UNCONNECTED: dict[type, Reach] = {
+    ConnectionRefusedError: Reach.REFUSES,
+    socket.gaierror: Reach.NO_NAME,
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,13 +110,11 @@ def _meet(
                 greeting = connection.ask("PING")
                 if greeting != b"PONG" and not isinstance(greeting, Exception):
                     raise redis.InvalidResponse
-                seen.append(
-                    Redis(Reach.ANSWERS, context is not None, untrusted, rights_unseen=True)
-                )
+                is_tls = context is not None
+                seen.append(Redis(Reach.ANSWERS, is_tls, untrusted, rights_unseen=True))
                 is_safe = context is verified or (context is plain and not address.tls)
-                seen.append(
-                    replace(seen[-1], login=_log_in(connection, greeting, visitor, is_safe))
-                )
+                login = _log_in(connection, greeting, visitor, is_safe)
+                seen.append(replace(seen[-1], login=login))
                 seen.append(_read(connection, seen[-1]))
                 if seen[-1].login is Login.FINE:
                     with suppress(redis.RedisError, OSError):  # a proxy may hang up at MULTI
@@ -124,11 +126,7 @@ def _meet(
                 seen.append(replace(seen[-1], reach=Reach.HANGS))
                 return
             if not connection.has_connected:
-                by_cause: dict[type, Reach] = {
-                    ConnectionRefusedError: Reach.REFUSES,
-                    socket.gaierror: Reach.NO_NAME,
-                }
-                seen.append(Redis(by_cause.get(type(cause), Reach.NO_ROUTE)))
+                seen.append(Redis(UNCONNECTED.get(type(cause), Reach.NO_ROUTE)))
                 return
         if isinstance(cause, ssl.SSLCertVerificationError):
             # Its own authority may be one that Ray has; either way, it gets no password from us.
@@ -139,13 +137,8 @@ def _meet(
             seen.append(Redis(Reach.ANSWERS, True, untrusted, login, rights_unseen=True))
             return
         elif seen[-1].reach is not Reach.FOREIGN:
-            seen.append(
-                Redis(
-                    Reach.HANGS
-                    if isinstance(cause, TimeoutError | redis.TimeoutError)
-                    else Reach.FOREIGN
-                )
-            )
+            is_late = isinstance(cause, TimeoutError | redis.TimeoutError)
+            seen.append(Redis(Reach.HANGS if is_late else Reach.FOREIGN))
 
 
 def _wants_certificate(cause: BaseException, connection: _Connection) -> bool:
@@ -157,11 +150,8 @@ def _wants_certificate(cause: BaseException, connection: _Connection) -> bool:
 
 
 def _log_in(connection: _Connection, greeting: object, visitor: RedisUser, is_safe: bool) -> Login:
-    is_locked, has_password = (
-        isinstance(greeting, redis.AuthenticationError),
-        visitor.password != "",
-    )
-    if not has_password:
+    is_locked = isinstance(greeting, redis.AuthenticationError)
+    if visitor.password == "":
         return Login.MISSING if is_locked else Login.FINE
     if not is_locked and not visitor.username:
         return Login.NEEDLESS

@@ -17,10 +17,9 @@ LONGEST_REPLY = 32 * 2**20
 
 def _get(host: str, port: int, path: str, timeout: float, token: str = "") -> tuple[int, bytes]:
     """This client follows no redirect, and knows no HTTP proxy."""
+    headers = {"Authorization": f"Bearer {token}"} if token else {}
     with closing(http.client.HTTPConnection(host, port, timeout)) as connection:
-        connection.request(
-            "GET", path, headers={"Authorization": f"Bearer {token}"} if token else {}
-        )
+        connection.request("GET", path, headers=headers)
         reply = connection.getresponse()
         return reply.status, reply.read(LONGEST_REPLY)
 

@@ -7,9 +7,8 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import chain
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import yaml
 
@@ -35,11 +34,8 @@ UNDECODED = re.compile("[\0\udc80-\udcff]")
 def opened(path: str) -> Iterator[Iterator[str]]:
     """The lines of a file, or of standard input for `-`."""
     try:
-        with (
-            io.BufferedReader(cast(Any, sys.stdin.buffer))
-            if path == "-"
-            else Path(path).open("rb") as file
-        ):
+        stdin: Any = sys.stdin
+        with io.BufferedReader(stdin.buffer) if path == "-" else Path(path).open("rb") as file:
             codec = "utf-16" if file.peek(2)[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
             text = io.TextIOWrapper(file, codec, "surrogateescape", newline="\n")
             yield iter(lambda: text.readline(LARGEST_FILE + 1), "")
@@ -151,10 +147,8 @@ def _checked(documents: list[object], path: str) -> list[object]:
         raise BadInput(f"{path} is empty")
     level = documents
     for _ in range(DEEPEST + 1):
-        holders = (
-            v.values() if isinstance(v, dict) else v for v in level if isinstance(v, dict | list)
-        )
-        if not (level := list(chain.from_iterable(holders))):
+        holders = (value for value in level if isinstance(value, dict | list))
+        if not (level := [v for h in holders for v in (h.values() if isinstance(h, dict) else h)]):
             return documents
     raise _too_deep(path)
 

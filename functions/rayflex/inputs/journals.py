@@ -30,9 +30,8 @@ def read_rounds(
             if text.strip():
                 line = msgspec.json.decode(text, type=_Line)
                 if line.journal > VERSION:
-                    raise BadInput(
-                        f"{path} is a journal of version {line.journal}. Upgrade Rayflex."
-                    )
+                    what = f"a journal of version {line.journal}"
+                    raise BadInput(f"{path} is {what}. Upgrade Rayflex.")
                 yield number, msgspec.json.decode(line.round, type=Round)
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
             complain(f"{path}, line {number}: it is cut off or damaged: {error}")

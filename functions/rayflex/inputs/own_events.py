@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from rayflex.inputs.validate import Json, moment, shaped
 from rayflex.model.signals import EventType, Kind, Signal
@@ -45,13 +46,6 @@ def own_signal(event: Json) -> Signal | None:
         about = shaped(event.get("data"), _AboutCluster, f"{where}'s data")
         return Signal(kind, about.cluster, attributes.id, time, about.cluster, hop=about.hop)
     notice = shaped(event.get("data"), _Notice, f"{where}'s data")
-    return Signal(
-        kind,
-        notice.name,
-        attributes.id,
-        time,
-        project=notice.project,
-        zone=notice.zone,
-        machine_id=notice.id,
-        deadline=moment(notice.deadline, f"{where}'s deadline"),
-    )
+    signal = Signal(kind, notice.name, attributes.id, time, machine_id=notice.id)
+    deadline = moment(notice.deadline, f"{where}'s deadline")
+    return replace(signal, project=notice.project, zone=notice.zone, deadline=deadline)

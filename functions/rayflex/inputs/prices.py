@@ -33,9 +33,8 @@ def with_pools(groups: Sequence[Group], texts: Iterable[str], home: str) -> tupl
     for text in texts:
         where = f"--pool: {text}"
         if not (parts := POOL.fullmatch(text)):
-            raise BadInput(
-                f"{where}: write GROUP=ZONE:spot or GROUP=ZONE:on-demand, then any @PRICE."
-            )
+            fix = "write GROUP=ZONE:spot or GROUP=ZONE:on-demand, then any @PRICE."
+            raise BadInput(f"{where}: {fix}")
         name, region, letter, market, price = parts.groups()
         _check_group(name, pools, where)
         if region != region_of(home):

@@ -32,18 +32,12 @@ class SqliteStore:
             stored = db.execute(LEDGER, (cluster,)).fetchone()
             query = "SELECT id, signal FROM signals WHERE cluster = ? ORDER BY id"
             rows = db.execute(query, (cluster,)).fetchall()
-            lease = Lease(
-                cluster,
-                token=uuid.uuid4().hex,
-                expires=now + seconds,
-                ledger=unpack_ledger(stored and stored["document"], cluster),
-                signals=unpack_signals(row["signal"] for row in rows),
-                receipts=tuple(str(row["id"]) for row in rows),
-            )
-            db.execute(
-                "REPLACE INTO leases VALUES (?, ?, ?)", (cluster, lease.token, lease.expires)
-            )
-            return lease
+            ledger = unpack_ledger(stored and stored["document"], cluster)
+            signals = unpack_signals(row["signal"] for row in rows)
+            token, expires = uuid.uuid4().hex, now + seconds
+            db.execute("REPLACE INTO leases VALUES (?, ?, ?)", (cluster, token, expires))
+            receipts = tuple(str(row["id"]) for row in rows)
+            return Lease(cluster, token, expires, ledger, signals, receipts)
 
     def save(self, lease: Lease, ledger: Ledger) -> None:
         document = pack(ledger)
@@ -96,20 +90,16 @@ class SqliteStore:
             db.execute("DELETE FROM journal WHERE expires < ?", (round.time,))
 
     def journaled(self) -> list[str]:
-        return [
-            row[0] for row in self._database.rows("SELECT DISTINCT cluster FROM journal ORDER BY 1")
-        ]
+        rows = self._database.rows("SELECT DISTINCT cluster FROM journal ORDER BY 1")
+        return [row["cluster"] for row in rows]
 
     def rounds(
         self, cluster: str, since: float, until: float, complain: Callable[[str], None]
     ) -> Iterator[Round]:
-        query = (
-            "SELECT id, document FROM journal WHERE cluster = ? AND id > ? AND time BETWEEN ? AND ?"
-        )
+        wanted = "cluster = ? AND id > ? AND time BETWEEN ? AND ?"
+        query = f"SELECT id, document FROM journal WHERE {wanted} ORDER BY id LIMIT 50"
         last = 0
-        while rows := self._database.rows(
-            f"{query} ORDER BY id LIMIT 50", cluster, last, since, until
-        ):
+        while rows := self._database.rows(query, cluster, last, since, until):
             last = rows[-1]["id"]
             for row in rows:
                 yield from unpack_round(row["document"], cluster, complain)

@@ -42,9 +42,8 @@ def check_properties(properties: Json, where: str) -> None:
         _message(sdk.compute.InstanceProperties, properties)
     except (json_format.ParseError, TypeError) as error:
         problem = str(error).partition("\n")[0].replace("google.cloud.compute.v1.", "")
-        raise BadInput(
-            f"{where}: a bulk launch cannot take this: {problem} Correct or remove it."
-        ) from None
+        message = f"{where}: a bulk launch cannot take this: {problem} Correct or remove it."
+        raise BadInput(message) from None
 
 
 @cache
@@ -68,10 +67,8 @@ def _call(google: Google, service: str, method: str, request: Json) -> Json:
 
 
 def newest_image(google: Google, project: str, family: str) -> Json | None:
-    request = {"project": project, "family": family}
-    return unless_missing(
-        f"family/{family}", lambda: _call(google, "images", "get_from_family", request)
-    )
+    request, path = {"project": project, "family": family}, f"family/{family}"
+    return unless_missing(path, lambda: _call(google, "images", "get_from_family", request))
 
 
 def _only(fields: str) -> list[tuple[str, str]]:
@@ -156,21 +153,14 @@ class Zone:
         verb = "attach" if attach else "detach"
         shape = getattr(sdk.compute, f"NetworkEndpointGroups{verb.title()}EndpointsRequest")
         body = _message(shape, {"networkEndpoints": endpoints})
-        return self._call(
-            "network_endpoint_groups",
-            f"{verb}_network_endpoints_unary",
-            network_endpoint_group=group,
-            **{f"network_endpoint_groups_{verb}_endpoints_request_resource": body},
-        )
+        key = f"network_endpoint_groups_{verb}_endpoints_request_resource"
+        request = {"network_endpoint_group": group, key: body}
+        return self._call("network_endpoint_groups", f"{verb}_network_endpoints_unary", **request)
 
     def bulk_insert(self, body: Json, request_id: str) -> Json:
         resource = _message(sdk.compute.BulkInsertInstanceResource, body)
-        return self._call(
-            "instances",
-            "bulk_insert_unary",
-            bulk_insert_instance_resource_resource=resource,
-            request_id=request_id,
-        )
+        request = {"bulk_insert_instance_resource_resource": resource, "request_id": request_id}
+        return self._call("instances", "bulk_insert_unary", **request)
 
     def delete(self, instance_id: str) -> Json:
         return self._call("instances", "delete_unary", instance=instance_id)
@@ -180,15 +170,9 @@ class Zone:
         return self._call("instances", "stop_unary", instance=instance_id, discard_local_ssd=True)
 
     def set_labels(self, instance_id: str, labels: dict[str, str], fingerprint: str) -> Json:
-        return self._call(
-            "instances",
-            "set_labels_unary",
-            instance=instance_id,
-            instances_set_labels_request_resource={
-                "labels": labels,
-                "label_fingerprint": fingerprint,
-            },
-        )
+        body = {"labels": labels, "label_fingerprint": fingerprint}
+        request = {"instance": instance_id, "instances_set_labels_request_resource": body}
+        return self._call("instances", "set_labels_unary", **request)
 
 
 Zones = Callable[[str], Zone]  # by name

@@ -1,12 +1,13 @@
 """The calls that Rayflex makes to GCS, each with a deadline."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
 import grpc
 from google.protobuf.message import Message
+from grpc import StatusCode
 from msgspec.structs import replace
 
 from rayflex.clients.gcs import gcs_pb2 as pb
@@ -33,13 +34,10 @@ OPTIONS = (
     ("grpc.use_local_subchannel_pool", 1),  # so that no earlier failure's back-off is inherited
 )
 FAULTS = {
-    grpc.StatusCode.UNAVAILABLE: (Cause.GCS_UNREACHABLE, "cannot be connected to"),
-    grpc.StatusCode.DEADLINE_EXCEEDED: (Cause.GCS_UNREACHABLE, "does not answer in time"),
-    grpc.StatusCode.UNAUTHENTICATED: (Cause.PERMISSION_DENIED, "rejects Rayflex's credentials"),
-    grpc.StatusCode.UNIMPLEMENTED: (
-        Cause.RAY_TOO_OLD,
-        "answers, but lacks a call that Rayflex needs",
-    ),
+    StatusCode.UNAVAILABLE: (Cause.GCS_UNREACHABLE, "cannot be connected to"),
+    StatusCode.DEADLINE_EXCEEDED: (Cause.GCS_UNREACHABLE, "does not answer in time"),
+    StatusCode.UNAUTHENTICATED: (Cause.PERMISSION_DENIED, "rejects Rayflex's credentials"),
+    StatusCode.UNIMPLEMENTED: (Cause.RAY_TOO_OLD, "answers, but lacks a call that Rayflex needs"),
 }
 # Every failure to connect has one code. Only gRPC's words tell the head's answers from silence.
 ANSWERS = {
@@ -56,10 +54,8 @@ def connect(address: str, credentials: Credentials) -> Iterator["GcsClient"]:
     if not re.fullmatch(r"[ -~]*", credentials.token):
         raise Unavailable("Ray's token holds characters that no header can carry.")
     if tls := credentials.tls:
-        secure = grpc.ssl_channel_credentials(
-            *map(str.encode, (tls.authority, tls.key, tls.certificate))
-        )
-        channel = grpc.secure_channel(address, secure, OPTIONS)
+        pems = map(str.encode, (tls.authority, tls.key, tls.certificate))
+        channel = grpc.secure_channel(address, grpc.ssl_channel_credentials(*pems), OPTIONS)
     else:
         channel = grpc.insecure_channel(address, OPTIONS)
     with channel:
@@ -77,7 +73,7 @@ class GcsClient:
 
     def _fault(self, error: grpc.RpcError) -> Fault:
         cause, what = FAULTS.get(error.code(), (Cause.UNREADABLE, f"answers {error.code().name}"))
-        if error.code() is grpc.StatusCode.UNAVAILABLE:
+        if error.code() is StatusCode.UNAVAILABLE:
             told = (f for words, f in ANSWERS.items() if re.search(words, error.details() or ""))
             cause, what = next(told, (cause, what))
         return Fault(cause, f"GCS at {self._address} {what}.")
@@ -98,7 +94,7 @@ class GcsClient:
             has_monitor = self._get(b"AutoscalerMetricsAddress") is not None
             older_report = self._get(b"__autoscaling_status") if has_monitor else None
         except grpc.RpcError as error:
-            is_late = status is not None and error.code() is grpc.StatusCode.DEADLINE_EXCEEDED
+            is_late = status is not None and error.code() is StatusCode.DEADLINE_EXCEEDED
             if is_late and self._answers_from_memory():
                 message = f"GCS at {self._address} answers from memory, but its storage hangs."
                 return Unknown(message, Cause.GCS_STALLED)
@@ -120,11 +116,8 @@ class GcsClient:
             return False
         return True
 
-    def _attempt(self, act: Callable[[], Outcome]) -> Outcome:
-        try:
-            return act()
-        except grpc.RpcError as error:
-            return Outcome(Result.UNSURE, fault=self._fault(error))
+    def _unsure(self, error: grpc.RpcError) -> Outcome:
+        return Outcome(Result.UNSURE, fault=self._fault(error))
 
     def _drain(self, node: NodeId, reason: int, why: str, deadline: float = 0) -> Outcome:
         request = pb.DrainRequest(
@@ -133,15 +126,17 @@ class GcsClient:
             message=f"Rayflex: {why}",
             deadline_ms=int(deadline * 1000),
         )
-        reply = self._call(AUTOSCALER + "DrainNode", request, pb.DrainReply, SHORT_DEADLINE)
+        try:
+            reply = self._call(AUTOSCALER + "DrainNode", request, pb.DrainReply, SHORT_DEADLINE)
+        except grpc.RpcError as error:
+            return self._unsure(error)
         return DONE if reply.accepted else Outcome(Result.DECLINED)
 
     def drain_idle(self, node: NodeId, why: str) -> Outcome:
-        return self._attempt(lambda: self._drain(node, DRAIN_IDLE, why))
+        return self._drain(node, DRAIN_IDLE, why)
 
     def drain(self, action: Drain) -> Outcome:
-        node, why, deadline = action.node, action.why, action.deadline
-        return self._attempt(lambda: self._drain(node, DRAIN_PREEMPTED, why, deadline))
+        return self._drain(action.node, DRAIN_PREEMPTED, action.why, action.deadline)
 
     def unregister(self, action: Unregister) -> Outcome:
         death = pb.Death(reason=UNEXPECTED_TERMINATION, message=f"Rayflex: {action.why}")
@@ -150,24 +145,19 @@ class GcsClient:
             self._call(NODES + "UnregisterNode", request, pb.Nothing, SHORT_DEADLINE)
         except grpc.RpcError as error:
             state = self.read(brief=True)
-            if isinstance(state, Unknown) or any(
-                n.id == action.node and n.alive for n in state.nodes
-            ):
-                return Outcome(Result.UNSURE, fault=self._fault(error))
+            if isinstance(state, Unknown) or action.node in (n.id for n in state.nodes if n.alive):
+                return self._unsure(error)
         return DONE
 
     def report(self, action: Report) -> Outcome:
-        def send() -> Outcome:
-            # Without this flag, `ray status` looks for the older autoscaler's report.
-            flag = pb.PutRequest(
-                key=b"__autoscaler_v2_enabled",
-                value=b"1",
-                overwrite=True,
-                namespace=b"__autoscaler",
-            )
+        # Without this flag, `ray status` looks for the older autoscaler's report.
+        flag = pb.PutRequest(
+            key=b"__autoscaler_v2_enabled", value=b"1", overwrite=True, namespace=b"__autoscaler"
+        )
+        try:
             self._call(KV + "InternalKVPut", flag, pb.Nothing)
             request = report_request(action.launches, action.version)
             self._call(AUTOSCALER + "ReportAutoscalingState", request, pb.Nothing)
-            return DONE
-
-        return self._attempt(send)
+        except grpc.RpcError as error:
+            return self._unsure(error)
+        return DONE

@@ -41,9 +41,8 @@ class Keyring:
             try:
                 content = Path(place).read_text("utf-8").strip()
             except (OSError, UnicodeError) as error:
-                raise BadInput(
-                    f"{name}: {place}: {getattr(error, 'strerror', 'not UTF-8')}"
-                ) from None
+                problem = getattr(error, "strerror", "not UTF-8")
+                raise BadInput(f"{name}: {place}: {problem}") from None
             return lambda: content
 
         token, path = environment.get("RAY_AUTH_TOKEN", "").strip(), "RAY_AUTH_TOKEN_PATH"

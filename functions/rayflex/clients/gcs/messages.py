@@ -32,22 +32,19 @@ GANG_DETAILS = re.compile(r"(\w+):(STRICT_PACK|STRICT_SPREAD|PACK|SPREAD)\b")
 GANG_RESOURCE = re.compile(r".*_group_(\d+_)?[0-9a-f]{36}")
 
 
+def _rule(rule: pb.LabelRule) -> LabelRule:
+    return LabelRule(rule.key, tuple(sorted(rule.values)), rule.operator == NOT_IN)
+
+
 def _requests(shapes: Iterable[tuple[pb.Shape, int]]) -> tuple[Request, ...]:
     """Merged and sorted, since GCS lists them in no fixed order."""
-    counts: Counter[tuple[tuple[tuple[str, float], ...], tuple[tuple[LabelRule, ...], ...]]]
-    counts = Counter()
+    counts = Counter[tuple[tuple[tuple[str, float], ...], tuple[tuple[LabelRule, ...], ...]]]()
     for shape, count in shapes:
-        selectors = tuple(
-            tuple(
-                sorted(LabelRule(r.key, tuple(sorted(r.values)), r.operator == NOT_IN) for r in s)
-            )
-            for s in (selector.rules for selector in shape.selectors)
-        )
+        size = tuple(sorted(shape.resources.items()))
+        selectors = tuple(tuple(sorted(map(_rule, each.rules))) for each in shape.selectors)
         # Work inside a gang waits for that gang, and needs no machine of its own.
         if not any(GANG_RESOURCE.fullmatch(name) for name in shape.resources):
-            counts[tuple(sorted(shape.resources.items())), selectors if all(selectors) else ()] += (
-                count
-            )
+            counts[size, selectors if all(selectors) else ()] += count
     return tuple(Request(dict(size), n, where) for (size, where), n in sorted(counts.items()) if n)
 
 
