@@ -49,9 +49,9 @@ class Actions:
     def reroute(self, action: Reroute) -> Outcome:
         group, zone = self.enrolment.endpoint_group, self.zones(action.machines[0].zone)
         endpoints = [endpoint(machine, self.enrolment.serve_port) for machine in action.machines]
-        moot_without = () if action.inside else action.machines
+        attach, moot_without = action.inside, () if action.inside else action.machines
         return self._write(
-            lambda: zone.set_endpoints(group, endpoints, attach=action.inside), moot_without
+            lambda: zone.set_endpoints(group, endpoints, attach=attach), moot_without
         )
 
     def mark_ready(self, action: MarkReady) -> Outcome:

@@ -66,9 +66,8 @@ def on_vms(dump: VmDump, now: float) -> Iterator[Saved]:
                 f"{place.name} in {place.zone}. Set provider.project_id."
             )
         if other := next((claimed[each] for each in own if each in claimed), None):
-            raise BadInput(
-                f"{other} and {path} differ, and both fit the VMs of {place.name}. Give one."
-            )
+            problem = f"{other} and {path} differ, and both fit the VMs of {place.name}"
+            raise BadInput(f"{problem}. Give one.")
         claimed |= dict.fromkeys(own, path)
         vms = [vm for each in own for vm in listed[each].values()]
         yield _saved(dump, place, vms, replace(enrolled.cluster, key=place.zone), path, now)
@@ -86,9 +85,8 @@ def _place(vm: Json) -> Place:
 
 def _age(vm: Json) -> tuple[str, str]:
     """Of two copies of a VM, the one that has started or stopped since comes last."""
-    return max(str(vm.get(f"last{what}Timestamp", "")) for what in ("Start", "Stop")), repr(
-        vm.get("status")
-    )
+    changed = max(str(vm.get(f"last{what}Timestamp", "")) for what in ("Start", "Stop"))
+    return changed, repr(vm.get("status"))
 
 
 def _saved(

@@ -34,14 +34,9 @@ def read_route(zones: Zones, enrolment: Enrolment, machines: Sequence[Machine]) 
     known = (machine for machine in members if machine.zone not in faults)
     running = {m.id: m.ip for m in known if m.phase is Phase.RUNNING and m.ip}
     inside = frozenset(machine.id for machine in members if machine.name in attached)
-    return Route(
-        name,
-        port,
-        inside,
-        probe_proxies(running, port),
-        findings=tuple(_unread(name, zone, error) for zone, error in faults.items()),
-        unread=frozenset(m.id for m in members if m.zone in faults and not faults[m.zone].is_final),
-    )
+    findings = tuple(_unread(name, zone, error) for zone, error in faults.items())
+    unread = frozenset(m.id for m in members if m.zone in faults and not faults[m.zone].is_final)
+    return Route(name, port, inside, probe_proxies(running, port), findings=findings, unread=unread)
 
 
 def _unread(name: str, zone: str, error: GoogleError) -> Finding:

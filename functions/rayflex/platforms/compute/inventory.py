@@ -42,13 +42,8 @@ def read_inventory(
     by_name = {vm["name"]: vm for vm in listed}
 
     missing = unlisted(ledger, {vm["id"] for vm in by_name.values()})
-    unseen = {
-        name
-        for intent in ledger.intents
-        if _should_be_there(intent, operations[intent.id], now)
-        for name in intent.names
-        if name not in by_name
-    }
+    due = (i for i in ledger.intents if _should_be_there(i, operations[i.id], now))
+    unseen = {name for intent in due for name in intent.names} - by_name.keys()
     asked = (name for name in unseen.union(missing.values()) if zone_of[name] not in unread)
     answers = ask_directly(asked, lambda name: zones(zone_of[name]).instance(name), fan_out)
     for name, vm in answers.items():

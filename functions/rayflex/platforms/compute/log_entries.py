@@ -62,11 +62,10 @@ def instance_signal(raw: Json) -> Signal | None:
         raise BadInput("the log entry: protoPayload.resourceName does not name a VM")
     status = entry.proto_payload.status
     failed = entry.severity == "ERROR" or bool(status and status.code)
+    is_unfinished = entry.operation and not entry.operation.last
     if failed and kind is Kind.INSTANCE_CREATED:
         kind = Kind.INSTANCE_REFUSED
-    elif method[1] in ("insert", "bulkInsert", "delete", "stop") and (
-        failed or (entry.operation and not entry.operation.last)
-    ):
+    elif method[1] in ("insert", "bulkInsert", "delete", "stop") and (failed or is_unfinished):
         return None  # it has not happened, or not yet
     labels = entry.resource.labels
     return Signal(

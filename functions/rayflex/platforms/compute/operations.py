@@ -21,18 +21,15 @@ UNTRIED = "Compute made only some of the VMs, for lack of capacity or of quota."
 def launch_operation(zone: Zone, intent: Intent) -> Operation | Unknown | None:
     try:
         if intent.operation:
-            found = zone.operation(intent.operation)
+            if found := zone.operation(intent.operation):
+                return read_operation(found)
             # Not knowing an operation is no word that it has ended.
-            return (
-                read_operation(found) if found else Unknown("Compute does not find its operation")
-            )
+            return Unknown("Compute does not find its operation")
         # The round that saved this intent may have died before or after sending it.
-        sent = (
-            read_operation(each)
-            for each in zone.operations(intent.created - CLOCK_SKEW)
-            if each.get("clientOperationId") == intent.id and each["operationType"] == "bulkInsert"
-        )
-        return next(sent, None)
+        for each in zone.operations(intent.created - CLOCK_SKEW):
+            if each.get("clientOperationId") == intent.id and each["operationType"] == "bulkInsert":
+                return read_operation(each)
+        return None
     except GoogleError as error:
         return Unknown(str(error), error.cause)
 
@@ -64,15 +61,10 @@ def with_preemptions(zones: Zones, machines: list[Machine], now: float) -> list[
     last: dict[str, float] = {}
     for zone in sorted({machine.zone for machine in stopped}):
         first = min(m.stopped or m.started for m in stopped if m.zone == zone)
+        since = max(first - LONGEST_PREEMPTION, now - FURTHEST_BACK)
         with suppress(GoogleError):
-            for each in zones(zone).operations(
-                max(first - LONGEST_PREEMPTION, now - FURTHEST_BACK)
-            ):
+            for each in zones(zone).operations(since):
                 if each["operationType"] == "compute.instances.preempted":
                     last.setdefault(each["targetId"], parse_time(each["insertTime"]))
-    return [
-        replace(m, preempted=True)
-        if m.phase is Phase.STOPPED and last.get(m.id, 0) >= m.started
-        else m
-        for m in machines
-    ]
+    preempted = {m.id for m in stopped if last.get(m.id, 0) >= m.started}
+    return [replace(m, preempted=True) if m.id in preempted else m for m in machines]

@@ -31,11 +31,9 @@ class ComputePlatform:
             )
             return [key] if is_ours else []
         # A worker may be in any zone of its head's region, also once its pool has been dropped.
-        named = (
-            self._store.enrolment(key)
-            for key in self.clusters()
-            if key.startswith(f"compute/{signal.project}/") and key.endswith(f"/{name[1]}")
-        )
+        start, end = f"compute/{signal.project}/", f"/{name[1]}"
+        keys = (key for key in self.clusters() if key.startswith(start) and key.endswith(end))
+        named = map(self._store.enrolment, keys)
         region = region_of(signal.zone)
         return [found.cluster.key for found in named if found and region_of(found.zone) == region]
 

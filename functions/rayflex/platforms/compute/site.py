@@ -114,9 +114,8 @@ class ComputeSite:
         names = []
         for key in set(self._store.enrolled()) - {self.cluster.key}:
             with suppress(BadInput):  # that cluster's own rounds report it
-                if (
-                    other := self._store.enrolment(key)
-                ) and other.cluster.claim == self.cluster.claim:
+                other = self._store.enrolment(key)
+                if other and other.cluster.claim == self.cluster.claim:
                     names.append(other.cluster.name)
         return names
 

@@ -11,16 +11,9 @@ from rayflex.clients.google_errors import GoogleError
 from rayflex.inputs.validate import Json
 from rayflex.model.errors import BadInput
 from rayflex.model.machines import Machine, Phase, Role
+from rayflex.platforms.compute.launcher import node_config
 from rayflex.platforms.compute.launcher.enrolling import Surroundings
 from rayflex.platforms.compute.launcher.file import LauncherFile, worker_types
-from rayflex.platforms.compute.launcher.node_config import (
-    boot_disk,
-    boot_image,
-    instance_properties,
-    is_tpu,
-    machine_resources,
-    network_like,
-)
 from rayflex.platforms.compute.listing import members_nearby
 
 TEMPLATE = re.compile(
@@ -33,42 +26,43 @@ def survey(
     google: Google, file: LauncherFile, path: str, pools: Mapping[str, list[str]] | None = None
 ) -> tuple[Surroundings, list[Machine]]:
     """What the file leaves out, and the machines that the cluster has now. `pools` are zones."""
+    project, home = file.provider.project_id, file.provider.availability_zone
     configs, sources = {}, set()
     for name, node_type in worker_types(file).items():
-        if not is_tpu(node_type.node_config):
+        if not node_type.is_tpu:
             where = f"{path}: available_node_types.{name}.node_config"
-            properties, source = instance_properties(node_type.node_config, where)
+            properties, source = node_config.instance_properties(node_type.node_config, where)
             check_properties(properties, where)
             configs[name] = where, properties
             sources.add(source)
 
-    zone = Zone(google, file.provider.project_id, file.provider.availability_zone)
-    listed = zone.instances(file.cluster_name)
-    listed += members_nearby(zone, file.cluster_name, file.provider.availability_zone)
+    zone = Zone(google, project, home)
+    listed = zone.instances(file.cluster_name) + members_nearby(zone, file.cluster_name, home)
     vms = [(read_instance(vm, file.cluster_name), vm) for vm in listed]
     heads = [(m.phase is Phase.RUNNING, m.started, vm) for m, vm in vms if m.role is Role.HEAD]
     head = max(heads, key=lambda head: head[:2])[2] if heads else None
-    network = network_like(head) if head else []
+    network = node_config.network_like(head) if head else []
     config = read_instance(head, file.cluster_name).config if head else ""
 
     resources = {}
     for name, (where, properties) in configs.items():
         if "machineType" not in properties:
             continue
-        for place in (pools or {}).get(name) or [file.provider.availability_zone]:
-            there = Zone(google, file.provider.project_id, place)
+        for place in (pools or {}).get(name) or [home]:
+            there = Zone(google, project, place)
             if (machine_type := there.machine_type(properties["machineType"])) is None:
                 raise BadInput(
                     f"{where}.machineType: {place} has no {properties['machineType']!r}. "
                     "Choose from `gcloud compute machine-types list`."
                 )
-            resources[name] = machine_resources(machine_type, properties)
-    templates = {s: _properties(google, file.provider.project_id, s) for s in sources if s}
-    heads_family = boot_image(file.available_node_types[file.head_node_type].node_config)
+            resources[name] = node_config.machine_resources(machine_type, properties)
+    templates = {s: _properties(google, project, s) for s in sources if s}
+    head_type = file.available_node_types[file.head_node_type]
+    heads_family = node_config.boot_image(head_type.node_config)
     retired = {
         image: _image_of(zone, head["name"]) if head and image == heads_family else ""
-        for image in {boot_image(properties) for _, properties in configs.values()}
-        if _is_retired(google, file.provider.project_id, image)
+        for image in {node_config.boot_image(properties) for _, properties in configs.values()}
+        if _is_retired(google, project, image)
     }
     members = [machine for machine, _ in vms if machine.role is not Role.OTHER]
     return Surroundings(network, resources, config, templates, retired), members
@@ -84,7 +78,7 @@ def _is_retired(google: Google, project: str, image: str) -> bool:
 
 def _image_of(zone: Zone, vm: str) -> str:
     with suppress(GoogleError):
-        if source := boot_disk(zone.instance(vm) or {}).get("source"):
+        if source := node_config.boot_disk(zone.instance(vm) or {}).get("source"):
             return str((zone.disk(source.rpartition("/")[2]) or {}).get("sourceImage", ""))
     return ""
 

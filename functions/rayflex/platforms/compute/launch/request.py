@@ -1,17 +1,8 @@
 """The body of a bulk launch."""
 
-from typing import Any
-
-from rayflex.clients.compute.instances import (
-    CLUSTER_LABEL,
-    GROUP_LABEL,
-    HEAD_ZONE_LABEL,
-    LAUNCHED,
-    OWN_LABEL,
-    ROLE_LABEL,
-    STATUS_LABEL,
-)
+from rayflex.clients.compute import instances
 from rayflex.clients.google import Google
+from rayflex.inputs.validate import Json
 from rayflex.model.actions import Launch
 from rayflex.model.enrolment import Enrolment
 from rayflex.model.ledger import Intent
@@ -21,27 +12,23 @@ from rayflex.platforms.compute.launch.startup_script import startup_script
 SCRIPT_KEY = "startup-script"
 
 
-def launch_request(
-    enrolment: Enrolment, action: Launch, intent: Intent, google: Google
-) -> dict[str, Any]:
+def launch_request(enrolment: Enrolment, action: Launch, intent: Intent, google: Google) -> Json:
     cluster = enrolment.cluster.name
     template = enrolment.templates[action.group]
     group = next(g for g in enrolment.cluster.groups if g.name == action.group)
     labels = template.properties.get("labels", {}) | {
-        CLUSTER_LABEL: cluster,
+        instances.CLUSTER_LABEL: cluster,
         "ray-node-name": f"ray-{cluster}-worker",
-        ROLE_LABEL: "worker",
-        GROUP_LABEL: action.group,
-        STATUS_LABEL: "setting-up",
-        OWN_LABEL: LAUNCHED,
-        HEAD_ZONE_LABEL: enrolment.zone,
+        instances.ROLE_LABEL: "worker",
+        instances.GROUP_LABEL: action.group,
+        instances.STATUS_LABEL: "setting-up",
+        instances.OWN_LABEL: instances.LAUNCHED,
+        instances.HEAD_ZONE_LABEL: enrolment.zone,
     }
     items = template.properties.get("metadata", {}).get("items", [])
     metadata = {"enable-guest-attributes": "TRUE"}  # by which a failed set-up names its step
     metadata |= {item.get("key", ""): item.get("value", "") for item in items}
-    metadata[SCRIPT_KEY] = startup_script(
-        enrolment, action, google, own_script=metadata.get(SCRIPT_KEY, "")
-    )
+    metadata[SCRIPT_KEY] = startup_script(enrolment, action, google, metadata.get(SCRIPT_KEY, ""))
     items = [{"key": key, "value": value} for key, value in metadata.items()]
     body = {
         "count": len(intent.names),

@@ -13,9 +13,7 @@ from rayflex.model.enrolment import Container, Enrolment
 START_VARIABLES = "start_variables"
 
 
-def startup_script(
-    enrolment: Enrolment, action: Launch, google: Google, own_script: str = ""
-) -> str:
+def startup_script(enrolment: Enrolment, action: Launch, google: Google, own_script: str) -> str:
     group = next(g for g in enrolment.cluster.groups if g.name == action.group)
     template = enrolment.templates[group.name]
     container = template.container

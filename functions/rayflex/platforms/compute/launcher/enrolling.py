@@ -16,15 +16,10 @@ from rayflex.inputs.validate import Amount, Json, resources, shaped
 from rayflex.model.cluster import DASHBOARD_PORT, GCS_PORT, Cluster, Group, Resources
 from rayflex.model.enrolment import Container, Enrolment, Template, cluster_key
 from rayflex.model.errors import BadInput
+from rayflex.platforms.compute.launcher import node_config
 from rayflex.platforms.compute.launcher.fault_tolerance import launcher_storage
 from rayflex.platforms.compute.launcher.file import Docker, LauncherFile, NodeType, worker_types
 from rayflex.platforms.compute.launcher.in_force import cluster_in_force
-from rayflex.platforms.compute.launcher.node_config import (
-    boot_disk,
-    boot_image,
-    instance_properties,
-    is_tpu,
-)
 from rayflex.platforms.compute.launcher.options import Choices
 from rayflex.platforms.compute.launcher.start_commands import StartCommands
 from rayflex.platforms.compute.launcher.unsupported import obstacles, of_group
@@ -54,28 +49,25 @@ def enrolment(
     found = found or Surroundings()
     project, zone = file.provider.project_id, file.provider.availability_zone
     secret = _secret_name(choices.token_secret, project, "--token-secret")
-    storage, redis = launcher_storage(
-        file, _secret_name(choices.redis_secret, project, "--redis-secret")
-    )
+    redis_secret = _secret_name(choices.redis_secret, project, "--redis-secret")
+    storage, redis = launcher_storage(file, redis_secret)
     if not re.fullmatch(r"([a-z][a-z0-9-]{0,62})?", choices.endpoint_group):
         raise BadInput("--endpoint-group takes a network endpoint group's name, such as serve")
     groups, templates = [], {}
     for name, node_type in worker_types(file).items():
         where = f"{path}: available_node_types.{name}"
         declared = resources(node_type.resources, f"{where}.resources")
-        listed = not is_tpu(node_type.node_config)
-        groups.append(
-            Group(
-                name,
-                {**found.resources.get(name, {}), **_flagged(file), **declared},
-                min=node_type.min_workers,
-                max=file.max_workers if node_type.max_workers is None else node_type.max_workers,
-                labels=node_type.labels | {"ray.io/node-group": name},
-                idle_timeout=node_type.idle_timeout_s,
-                listed=listed,
-            )
+        group = Group(
+            name,
+            {**found.resources.get(name, {}), **_flagged(file), **declared},
+            min=node_type.min_workers,
+            max=file.max_workers if node_type.max_workers is None else node_type.max_workers,
+            labels=node_type.labels | {"ray.io/node-group": name},
+            idle_timeout=node_type.idle_timeout_s,
+            listed=not node_type.is_tpu,
         )
-        if listed:
+        groups.append(group)
+        if group.listed:
             templates[name] = _template(file, node_type, where, choices, found)
     head = StartCommands(file.head_start_ray_commands)
     in_the_way = [*obstacles(file, secret, has_token=choices.has_token)]
@@ -83,18 +75,14 @@ def enrolment(
         if template := templates.get(group.name):
             inherited = found.templates.get(template.instance_template, {})
             in_the_way += of_group(group, template, secret, inherited, found.retired)
+    idle, speed = file.idle_timeout_minutes * 60, file.upscaling_speed
     cluster = Cluster(
         key=cluster_key(project, zone, file.cluster_name),
         name=file.cluster_name,
         groups=with_pools(with_prices(groups, choices.prices, "--price"), choices.pools, zone),
         max_workers=file.max_workers,
         mode=choices.mode,
-        policy=read_policy(
-            choices.policy,
-            "--set",
-            idle_timeout=file.idle_timeout_minutes * 60,
-            upscaling_speed=file.upscaling_speed,
-        ),
+        policy=read_policy(choices.policy, "--set", idle_timeout=idle, upscaling_speed=speed),
         revision=hashlib.sha256(repr(templates).encode()).hexdigest()[:8],
         gcs_port=head.number("--port") or GCS_PORT,
         scales_itself=head.has("--autoscaling-config"),
@@ -113,7 +101,7 @@ def enrolment(
         ssh_user=file.auth.ssh_user,
         auth_mode=file.auth_mode,
         token_secret=secret,
-        head_is_tpu=is_tpu(file.available_node_types[file.head_node_type].node_config),
+        head_is_tpu=file.available_node_types[file.head_node_type].is_tpu,
         redis=redis,
         endpoint_group=choices.endpoint_group,
         serve_port=choices.serve_port,
@@ -144,15 +132,16 @@ def _secret_name(text: str, project: str, flag: str) -> str:
 def _template(
     file: LauncherFile, node_type: NodeType, where: str, choices: Choices, found: Surroundings
 ) -> Template:
-    properties, source = instance_properties(node_type.node_config, f"{where}.node_config")
+    config = node_type.node_config
+    properties, source = node_config.instance_properties(config, f"{where}.node_config")
     # As in Ray, an instance template's own network gives way to the one chosen here.
     if found.head_network:
         properties.setdefault("networkInterfaces", found.head_network)
     if source in found.templates:  # a launch replaces a template's items, so it must bring them
         items = found.templates[source].get("metadata", {}).get("items", [])
         properties.setdefault("metadata", {"items": items})
-    if image := found.retired.get(boot_image(properties)):
-        boot_disk(properties)["initializeParams"]["sourceImage"] = image
+    if image := found.retired.get(node_config.boot_image(properties)):
+        node_config.boot_disk(properties)["initializeParams"]["sourceImage"] = image
     if choices.worker_account:
         scopes = ["https://www.googleapis.com/auth/cloud-platform"]
         account = {"email": choices.worker_account, "scopes": scopes}

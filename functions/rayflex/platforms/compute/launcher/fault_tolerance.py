@@ -16,16 +16,12 @@ def launcher_storage(file: LauncherFile, secret: str = "") -> tuple[Storage | No
         return None, RedisLogin()
     password = value("--redis-password")
     held = [name for name in ("REDIS_PASSWORD", "RAY_REDIS_PASSWORD") if value(name) != ""]
-    mistakes = [
-        password_not_passed(name, f'Add --redis-password="${name}" to the head\'s `ray start`.')
-        for name in held[:1]
-        if password == ""
-    ]
+    mistakes = []
+    if held and password == "":
+        fix = f'Add --redis-password="${held[0]}" to the head\'s `ray start`.'
+        mistakes.append(password_not_passed(held[0], fix))
     namespace = value("RAY_external_storage_namespace")
-    login = RedisLogin(
-        value("--redis-username") or "",
-        password != "",
-        secret,
-        own_authority=any(value(f"RAY_REDIS_CA_{kind}") != "" for kind in ("CERT", "PATH")),
-    )
+    has_authority = any(value(f"RAY_REDIS_CA_{kind}") != "" for kind in ("CERT", "PATH"))
+    username = value("--redis-username") or ""
+    login = RedisLogin(username, password != "", secret, own_authority=has_authority)
     return storage(address, "default" if namespace == "" else namespace, mistakes), login

@@ -64,6 +64,11 @@ class NodeType(Struct):
     worker_setup_commands: Commands | None = None
     docker: dict[str, Any] = {}
 
+    @property
+    def is_tpu(self) -> bool:
+        keys = self.node_config.keys()
+        return "machineType" not in keys and bool(keys & {"acceleratorType", "acceleratorConfig"})
+
 
 class Provider(Struct):
     type: str

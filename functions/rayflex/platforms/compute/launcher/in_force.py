@@ -7,13 +7,8 @@ from msgspec.structs import replace
 
 from rayflex.model.cluster import Cluster
 from rayflex.model.enrolment import Enrolment
+from rayflex.platforms.compute.launcher import worker_commands
 from rayflex.platforms.compute.launcher.unsupported import said_once
-from rayflex.platforms.compute.launcher.worker_commands import (
-    FETCH_IT,
-    gcs_wait,
-    in_templates,
-    secret_obstacles,
-)
 
 LONGEST = 1e9  # that a policy can hold
 
@@ -21,12 +16,13 @@ LONGEST = 1e9  # that a policy can hold
 def cluster_in_force(enrolment: Enrolment) -> Cluster:
     cluster, templates = enrolment.cluster, enrolment.templates.values()
     obstacles, policy = [*cluster.obstacles], cluster.policy
-    if not any(found.remedy == FETCH_IT for found in obstacles):
-        obstacles += secret_obstacles(in_templates(templates))
+    keyed = list(worker_commands.in_templates(templates))
+    if not any(found.remedy == worker_commands.FETCH_IT for found in obstacles):
+        obstacles += worker_commands.secret_obstacles(keyed)
     if not any(option.startswith("--set=lost_head_timeout=") for option in enrolment.options):
-        texts = [text for _, commands in in_templates(templates) for text in commands]
+        texts = [text for _, commands in keyed for text in commands]
         texts += [template.properties.get("metadata", "") for template in templates]
-        wait = max(policy.lost_head_timeout, enrolment.gcs_wait, gcs_wait(texts))
+        wait = max(policy.lost_head_timeout, enrolment.gcs_wait, worker_commands.gcs_wait(texts))
         policy = replace(policy, lost_head_timeout=float(min(wait, LONGEST)))
     types = {name: t.properties.get("machineType", "") for name, t in enrolment.templates.items()}
     groups = tuple(replace(g, machine_type=types.get(g.name, "")) for g in cluster.groups)

@@ -14,10 +14,13 @@ GPU_MODEL = re.compile(r"nvidia-(?:tesla-)?((?:[a-z]+-)*[a-z0-9]+)")
 LISTED_MAPS = ("scheduling", "tags", "metadata", "reservationAffinity", "shieldedInstanceConfig")
 
 
-def is_tpu(config: Json) -> bool:
-    return "machineType" not in config and bool(
-        {"acceleratorType", "acceleratorConfig"} & {*config}
-    )
+def as_map(value: object) -> Json:
+    """`explain` reads files that Google's client has not checked."""
+    return value if isinstance(value, dict) else {}
+
+
+def as_maps(value: object) -> list[Json]:
+    return [as_map(each) for each in value] if isinstance(value, list) else []
 
 
 def _name(url: object) -> str:
@@ -25,14 +28,11 @@ def _name(url: object) -> str:
 
 
 def boot_disk(config: Json) -> Json:
-    disks = config.get("disks")
-    listed = (disk for disk in disks if isinstance(disk, dict)) if isinstance(disks, list) else ()
-    return next((disk for disk in listed if disk.get("boot")), {})
+    return next((disk for disk in as_maps(config.get("disks")) if disk.get("boot")), {})
 
 
 def boot_image(config: Json) -> str:
-    parameters = boot_disk(config).get("initializeParams")
-    return str(parameters.get("sourceImage", "")) if isinstance(parameters, dict) else ""
+    return str(as_map(boot_disk(config).get("initializeParams")).get("sourceImage", ""))
 
 
 def instance_properties(config: Json, where: str) -> tuple[Json, str]:
@@ -61,8 +61,7 @@ def instance_properties(config: Json, where: str) -> tuple[Json, str]:
     for disk in properties.get("disks", []):
         if "zones/" in str(disk.get("source")):  # a regional disk keeps its URL
             disk["source"] = _name(disk["source"])
-        parameters = disk.get("initializeParams")
-        if isinstance(parameters, dict) and "diskType" in parameters:
+        if "diskType" in (parameters := as_map(disk.get("initializeParams"))):
             parameters["diskType"] = _name(parameters["diskType"])
     return properties, source
 
@@ -73,15 +72,11 @@ def machine_resources(machine_type: Json, properties: Json) -> Resources:
         "CPU": float(machine_type["guestCpus"]),
         "memory": float(int(machine_type["memoryMb"] * 2**20 * TASK_MEMORY)),
     }
-    built_in = [
-        (card["guestAcceleratorType"], card["guestAcceleratorCount"])
-        for card in machine_type.get("accelerators", [])
-    ]
-    attached = [
-        (card["acceleratorType"], card.get("acceleratorCount", 1))
-        for card in properties.get("guestAccelerators", [])
-    ]
-    for kind, count in built_in or attached:
+    built_in, attached = machine_type.get("accelerators"), properties.get("guestAccelerators", [])
+    cards = [(card["acceleratorType"], card.get("acceleratorCount", 1)) for card in attached]
+    if built_in:
+        cards = [(card["guestAcceleratorType"], card["guestAcceleratorCount"]) for card in built_in]
+    for kind, count in cards:
         if model := GPU_MODEL.match(kind):
             resources["GPU"] = resources.get("GPU", 0) + float(count)
             resources[f"accelerator_type:{model[1].upper()}"] = 1

@@ -1,16 +1,20 @@
 """What a launcher file has no place for, and how enrolling again keeps it."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import msgspec
 
-from rayflex.inputs.validate import nearest
+from rayflex.inputs.validate import Json, nearest
 from rayflex.model.cluster import SERVE_PORT, Mode, Policy
 from rayflex.model.errors import BadInput
 
-SINGLE = {"project", "token-secret", "worker-account", "redis-secret"}
-SINGLE |= {"endpoint-group", "serve-port"}
+# The flags that take one text, each with its field of `Choices`.
+TEXTS = {
+    flag: flag.replace("-", "_")
+    for flag in ("project", "token-secret", "worker-account", "redis-secret", "endpoint-group")
+}
+SINGLE = {*TEXTS, "serve-port"}
 OF_A_GROUP = ("pool", "price")
 # By name: a flag's own, pool.GROUP, price.GROUP, or a policy's key. Only pools come several.
 Options = dict[str, list[str]]
@@ -33,11 +37,7 @@ class Choices:
     def flags(self) -> Iterator[str]:
         """As `rayflex enroll` takes them, less the mode."""
         given = (
-            ("--project", self.project),
-            ("--token-secret", self.token_secret),
-            ("--worker-account", self.worker_account),
-            ("--redis-secret", self.redis_secret),
-            ("--endpoint-group", self.endpoint_group),
+            *((f"--{flag}", getattr(self, name)) for flag, name in TEXTS.items()),
             ("--serve-port", str(self.serve_port) if self.serve_port != SERVE_PORT else ""),
             *(("--pool", pool) for pool in self.pools),
             *(("--price", f"{group}={price}") for group, price in self.prices.items()),
@@ -91,16 +91,12 @@ def overlaid(given: Choices, kept: Options, serve_port: int | None) -> Choices:
             single[name] = values[-1]
         else:
             policy[name] = values[-1]
-    return Choices(
-        given.mode,
-        token_secret=given.token_secret or single.get("token-secret", ""),
-        worker_account=given.worker_account or single.get("worker-account", ""),
+    texts: Json = {name: getattr(given, name) or single.get(f, "") for f, name in TEXTS.items()}
+    return replace(
+        given,
         policy={**policy, **given.policy},
-        has_token=given.has_token,
-        redis_secret=given.redis_secret or single.get("redis-secret", ""),
-        endpoint_group=given.endpoint_group or single.get("endpoint-group", ""),
         serve_port=serve_port or int(single.get("serve-port", SERVE_PORT)),
         pools=(*pools, *given.pools),
         prices={**prices, **given.prices},
-        project=given.project or single.get("project", ""),
+        **texts,
     )

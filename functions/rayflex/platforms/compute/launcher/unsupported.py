@@ -8,7 +8,7 @@ from rayflex.model.enrolment import Template
 from rayflex.model.status import Finding
 from rayflex.platforms.compute.launcher.bulk_limits import refused_in_bulk
 from rayflex.platforms.compute.launcher.file import LauncherFile
-from rayflex.platforms.compute.launcher.node_config import boot_image, is_tpu
+from rayflex.platforms.compute.launcher.node_config import boot_image
 from rayflex.platforms.compute.launcher.start_commands import StartCommands
 from rayflex.platforms.compute.launcher.worker_commands import in_file, secret_obstacles
 
@@ -35,13 +35,11 @@ def obstacles(file: LauncherFile, secret: str, *, has_token: bool) -> Iterator[F
         yield obstacle("--port", message, "Write it as a number; then enroll again.")
     for key in ("file_mounts", "cluster_synced_files"):
         if getattr(file, key):
-            yield obstacle(
-                key,
-                "files are copied over SSH, which a function cannot hold open.",
-                "Put them in the image, or fetch them in setup_commands; then enroll again.",
-            )
+            message = "files are copied over SSH, which a function cannot hold open."
+            fix = "Put them in the image, or fetch them in setup_commands; then enroll again."
+            yield obstacle(key, message, fix)
     for name, node_type in file.available_node_types.items():
-        if is_tpu(node_type.node_config):
+        if node_type.is_tpu:
             message = "TPU nodes have an API of their own, which Rayflex does not use."
             yield obstacle(NODE_TYPES + name, message, "Let Ray scale this cluster.")
     if not secret and (file.auth_mode == "token" or (has_token and not file.auth_mode)):

@@ -8,7 +8,6 @@ from rayflex.model.enrolment import Template
 from rayflex.model.status import Finding
 from rayflex.platforms.compute.launcher.file import LauncherFile, worker_types
 from rayflex.platforms.compute.launcher.literal_secrets import has_secret
-from rayflex.platforms.compute.launcher.node_config import is_tpu
 from rayflex.platforms.compute.launcher.start_commands import StartCommands
 
 Keyed = Iterable[tuple[str, Iterable[object]]]  # lists of shell text, by their key in the file
@@ -24,7 +23,7 @@ WRITTEN_WAIT = re.compile(rf"""{GCS_WAIT}[\\"']*[=:][\s\\"']*(\d{{1,18}})""")
 def in_file(file: LauncherFile) -> Keyed:
     """Only those that some worker runs."""
     for name, node_type in worker_types(file).items():
-        if is_tpu(node_type.node_config):
+        if node_type.is_tpu:
             continue
         own = f"available_node_types.{name}."
         for key, shared in (
