@@ -42,6 +42,15 @@ class KubernetesError(Unavailable):
         return Outcome(result, fault=Fault(self.cause, str(self)))
 
 
+@contextmanager
+def ignoring(*statuses: int) -> Iterator[None]:
+    try:
+        yield
+    except KubernetesError as error:
+        if error.status not in statuses:
+            raise
+
+
 def path(resource: str, namespace: str = "", name: str = "", subresource: str = "") -> str:
     """Every KubeRay from 1.0 serves v1, whichever version a cluster was written in."""
     parts = [*(("namespaces", namespace) if namespace else ()), resource, name, subresource]
@@ -80,9 +89,8 @@ def _translated(what: str) -> Iterator[None]:
     except KubernetesError:
         raise
     except Unavailable as error:
-        raise KubernetesError(
-            str(error), 403 if error.cause == Cause.PERMISSION_DENIED else 0
-        ) from None
+        status = 403 if error.cause == Cause.PERMISSION_DENIED else 0
+        raise KubernetesError(str(error), status) from None
     except ConfigException as error:
         raise KubernetesError(f"{what} cannot be used: {error}", 401) from None
     except (ApiException, HTTPError, OSError, msgspec.DecodeError) as error:
@@ -154,12 +162,9 @@ class Kubernetes:
             return msgspec.json.decode(reply.data, type=Json)
 
     def get(self, at: str) -> Json | None:
-        try:
+        with ignoring(404):
             return self.call("GET", at)
-        except KubernetesError as error:
-            if error.status != 404:
-                raise
-            return None
+        return None
 
     def items(
         self, at: str, *, accept: str = "application/json", **selectors: str
@@ -179,15 +184,15 @@ class Kubernetes:
     def watch(self, at: str, seconds: int, **selectors: str) -> Iterator[Json]:
         """Changes from now on, for about this long."""
         version = self.call("GET", at, accept=NAMES_ONLY, limit=1)["metadata"]["resourceVersion"]
-        query = {
-            "watch": "true",
-            "resourceVersion": version,
-            "timeoutSeconds": seconds,
-            **selectors,
-        }
+        query = {"watch": "true", "resourceVersion": version, "timeoutSeconds": seconds} | selectors
         with _translated(f"Kubernetes ({self.context})"):
             for line in self._open("GET", at, None, query, {}, seconds + TIMEOUT):
                 yield msgspec.json.decode(line, type=Json)
+
+
+def edit(op: str, pointer: str, value: object) -> Json:
+    """One operation of a JSON patch."""
+    return {"op": op, "path": pointer, "value": value}
 
 
 def json_patch(api: Kubernetes, at: str, edits: list[Json]) -> None:

@@ -19,9 +19,8 @@ def configure(settings: Any, context: re.Match[str], google: Google) -> None:
     else:
         private = endpoints.get("ipEndpointsConfig", {}).get("privateEndpoint")
         settings.host = f"https://{private or cluster['endpoint']}"
-        settings.ca_cert_data = base64.b64decode(
-            cluster["masterAuth"]["clusterCaCertificate"]
-        ).decode()
+        authority = cluster["masterAuth"]["clusterCaCertificate"]
+        settings.ca_cert_data = base64.b64decode(authority).decode()
 
     def refresh(settings: Any) -> None:
         settings.api_key["BearerToken"] = f"Bearer {google.access_token()}"

@@ -8,6 +8,7 @@ from rayflex.inputs.validate import Json
 from rayflex.model.cluster import Mode, obstacle
 from rayflex.model.control import Handover, Step
 from rayflex.model.status import Finding
+from rayflex.platforms.kuberay.api import edit
 from rayflex.platforms.kuberay.objects.annotations import MODE
 from rayflex.platforms.kuberay.objects.group_resources import json_parameter
 from rayflex.platforms.kuberay.objects.ray_cluster import OWNED_SPECS, RayCluster
@@ -18,10 +19,6 @@ HEAD = "/headGroupSpec"
 GRANT = Step(
     "Bind the role rayflex-manage, from deploy/kubernetes/roles.yaml, to the functions' account."
 )
-
-
-def _add(path: str, value: object) -> Json:
-    return {"op": "add", "path": path, "value": value}
 
 
 def _ray_container(spec: Json) -> Json:
@@ -38,42 +35,40 @@ def _system_config(spec: Json, *, is_v2: bool) -> Iterator[Json]:
     if (before := json_parameter(text)) is not None and (V2_SETTING in before) != is_v2:
         after = {key: value for key, value in before.items() if key != V2_SETTING}
         after |= {V2_SETTING: True} if is_v2 else {}
-        yield _add(at, shlex.quote(json.dumps(after))) if after else {"op": "remove", "path": at}
+        text = shlex.quote(json.dumps(after))
+        yield edit("add", at, text) if after else {"op": "remove", "path": at}
 
 
 def _to_rayflex(spec: Json) -> Iterator[Json]:
     if not spec.get("enableInTreeAutoscaling") and _parameters(spec).get("no-monitor") == "true":
         return
-    yield _add("/enableInTreeAutoscaling", False)
+    yield edit("add", "/enableInTreeAutoscaling", False)
     if not _parameters(spec):
-        yield _add(f"{HEAD}/rayStartParams", {})
-    yield _add(f"{HEAD}/rayStartParams/no-monitor", "true")
+        yield edit("add", f"{HEAD}/rayStartParams", {})
+    yield edit("add", f"{HEAD}/rayStartParams/no-monitor", "true")
     yield from _system_config(spec, is_v2=True)
     # The operator now rejects the variable. The option lets groups keep their idleTimeoutSeconds.
     for index, variable in reversed(list(enumerate(_ray_container(spec).get("env") or ()))):
         if variable.get("name") == V2 and variable.get("value") in ("1", "true"):
             at = f"{HEAD}/template/spec/containers/0/env/{index}"
-            yield from (
-                {"op": "test", "path": f"{at}/name", "value": V2},
-                {"op": "remove", "path": at},
-            )
+            yield edit("test", f"{at}/name", V2)
+            yield {"op": "remove", "path": at}
             if spec.get("autoscalerOptions") is None:
-                yield _add("/autoscalerOptions", {})
-            yield _add("/autoscalerOptions/version", "v2")
+                yield edit("add", "/autoscalerOptions", {})
+            yield edit("add", "/autoscalerOptions/version", "v2")
 
 
 def _to_ray(spec: Json) -> Iterator[Json]:
     if spec.get("enableInTreeAutoscaling"):
         return
-    yield _add("/enableInTreeAutoscaling", True)
+    yield edit("add", "/enableInTreeAutoscaling", True)
     yield from _system_config(spec, is_v2=False)
     if (spec.get("autoscalerOptions") or {}).get("version") == "v2":  # which takes no other policy
-        groups = {
-            f"/workerGroupSpecs/{n}": g for n, g in enumerate(spec.get("workerGroupSpecs") or ())
-        }
-        for at, group in {HEAD: spec["headGroupSpec"], **groups}.items():
+        workers = enumerate(spec.get("workerGroupSpecs") or ())
+        groups = {HEAD: spec["headGroupSpec"]} | {f"/workerGroupSpecs/{n}": g for n, g in workers}
+        for at, group in groups.items():
             if group["template"]["spec"].get("restartPolicy", "Never") != "Never":
-                yield _add(f"{at}/template/spec/restartPolicy", "Never")
+                yield edit("add", f"{at}/template/spec/restartPolicy", "Never")
 
 
 def _obstacles(ray: RayCluster, spec: Json, strategy: str, *, back: bool) -> Iterator[Finding]:
@@ -108,16 +103,14 @@ def parts(context: str, ray: RayCluster, raw: Json, owner: Json | None, *, back:
         return Step(what, f"{kubectl} annotate --overwrite {' '.join(targets)} {MODE}={mode}")
 
     def patch(what: str, target: str, root: str, spec: Json) -> list[Step]:
-        text = json.dumps([edit | {"path": root + edit["path"]} for edit in edits_of(spec)])
+        text = json.dumps([each | {"path": root + each["path"]} for each in edits_of(spec)])
         command = f"{kubectl} patch {target} --type json -p {shlex.quote(text)}"
         return [Step(what, command)] if text != "[]" else []
 
     lost = "Running jobs and actors are lost."
     kept = "Fault tolerance keeps the workers and their detached actors; a job's driver is lost."
-    change, selector = (
-        "Change the spec, here and in Git.",
-        f"ray.io/cluster={name},ray.io/node-type=head",
-    )
+    change = "Change the spec, here and in Git."
+    selector = f"ray.io/cluster={name},ray.io/node-type=head"
     restart = f"Delete the head. This RESTARTS RAY. {kept if ray.cluster.storage else lost}"
     if _strategy(raw) == "Recreate":
         recreate = f"Under upgradeStrategy Recreate this DELETES EVERY POD and RESTARTS RAY. {lost}"

@@ -95,16 +95,11 @@ def gke_signals(raw: Json) -> Iterator[Signal]:
             return
     for kind, namespace, subject, cluster in dict.fromkeys(found):
         entry = read(raw, _Entry, "the log entry")
-        place = (
-            entry.resource.labels.get(k, "") for k in ("project_id", "location", "cluster_name")
-        )
+        labels = entry.resource.labels
+        place = (labels.get(key, "") for key in ("project_id", "location", "cluster_name"))
         time = moment(entry.timestamp, "the log entry's timestamp") if entry.timestamp else None
-        where = {
-            "context": "_".join(("gke", *place)),
-            "namespace": namespace,
-            "ray_cluster": cluster,
-        }
-        yield replace(Signal(kind, subject, entry.insert_id, time), **where)
+        signal, context = Signal(kind, subject, entry.insert_id, time), "_".join(("gke", *place))
+        yield replace(signal, context=context, namespace=namespace, ray_cluster=cluster)
 
 
 def _audited(name: str, raw: Json) -> Iterator[Found]:

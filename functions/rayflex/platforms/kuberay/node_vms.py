@@ -74,10 +74,7 @@ def with_lost_hosts(
 
 
 def _on(machine: Machine, pod: Pod, vm: Machine | None) -> Machine:
-    states = (
-        s.state for s in (*pod.status.init_container_statuses, *pod.status.container_statuses)
-    )
-    starts = [seconds(state.running.started_at) for state in states if state.running]
+    starts = [seconds(s.state.running.started_at) for s in pod.statuses if s.state.running]
     # GKE makes a lost node again under the same name. What ran before that boot runs no more.
     has_rebooted = vm is not None and bool(starts) and max(starts) < vm.started - 1
     if vm and vm.phase is Phase.STOPPING and not has_rebooted:

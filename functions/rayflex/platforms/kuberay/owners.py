@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from rayflex.inputs.validate import Json
 from rayflex.model.cluster import Mode
-from rayflex.platforms.kuberay.api import Kubernetes, KubernetesError, path
+from rayflex.platforms.kuberay.api import Kubernetes, KubernetesError, edit, path
 from rayflex.platforms.kuberay.objects.annotations import SETTINGS
 from rayflex.platforms.kuberay.objects.kinds import Metadata, read
 from rayflex.platforms.kuberay.objects.ray_cluster import RayCluster
@@ -61,33 +61,29 @@ def owners_counts(
 
 
 def stale_copies(ray: RayCluster) -> set[str]:
-    theirs, own = ray.service.metadata.annotations if ray.service else {}, ray.metadata.annotations
-    return (
-        {key for key in ray.service.copies if own.get(key) != theirs[key]} if ray.service else set()
-    )
+    if ray.service is None:
+        return set()
+    theirs, own = ray.service.metadata.annotations, ray.metadata.annotations
+    return {key for key in ray.service.copies if own.get(key) != theirs[key]}
 
 
 def owners_patch(ray: RayCluster, moves: Mapping[str, int]) -> list[Json]:
     """The counts, and the settings that only the cluster has. Neither starts an upgrade."""
     if (service := ray.service) is None:
         return []
-    edits: list[Json] = [
-        {
-            "op": "add",
-            "path": f"/spec/rayClusterConfig/workerGroupSpecs/{index}/replicas",
-            "value": group.replicas + moves[name],
-        }
+    at = "/spec/rayClusterConfig/workerGroupSpecs"
+    edits = [
+        edit("add", f"{at}/{index}/replicas", group.replicas + moves[name])
         for index, (name, group) in enumerate(service.groups.items())
         if name in moves
     ]
     theirs, own = service.metadata.annotations, ray.metadata.annotations
-    stale = stale_copies(ray)
     lacking = (own.keys() & SETTINGS) - theirs.keys() if ray.cluster.mode is Mode.MANAGE else set()
-    guard: Json = {"path": "/metadata/generation", "value": service.metadata.generation}
-    if changed := stale | lacking:  # which a user may set at any moment, with no new generation
-        guard = {"path": "/metadata/resourceVersion", "value": service.metadata.resource_version}
+    guard = edit("test", "/metadata/generation", service.metadata.generation)
+    # A user may set these at any moment, with no new generation.
+    if changed := stale_copies(ray) | lacking:
+        guard = edit("test", "/metadata/resourceVersion", service.metadata.resource_version)
         after = {k: v for k, v in theirs.items() if k not in changed}
         after |= {k: v for k, v in own.items() if k in changed}
-        edits.append({"op": "add", "path": "/metadata/annotations", "value": after})
-    same: Json = {"path": "/metadata/uid", "value": service.metadata.uid}
-    return [{"op": "test"} | same, {"op": "test"} | guard, *edits] if edits else []
+        edits.append(edit("add", "/metadata/annotations", after))
+    return [edit("test", "/metadata/uid", service.metadata.uid), guard, *edits] if edits else []

@@ -6,7 +6,7 @@ from rayflex.inputs.validate import Json
 from rayflex.model.signals import Kind, Signal
 from rayflex.platforms.kuberay.access import Access
 from rayflex.platforms.kuberay.actions.conditions import as_seen_by
-from rayflex.platforms.kuberay.api import NAMES_ONLY, KubernetesError, path
+from rayflex.platforms.kuberay.api import NAMES_ONLY, ignoring, path
 from rayflex.platforms.kuberay.objects.kinds import CLUSTER_LABEL
 from rayflex.platforms.kuberay.objects.ray_cluster import read_ray_cluster
 from rayflex.platforms.kuberay.owners import ancestors
@@ -33,22 +33,18 @@ class KubeRayPlatform(Access):
     def _place(self, key: str) -> tuple[str, str] | None:
         namespace, name = ["", *key.split("/")][-2:]
         is_ours = key == self._key(namespace, name) and self.namespace in ("", namespace)
-        return (
-            (namespace, name)
-            if is_ours and NAME.fullmatch(namespace) and NAME.fullmatch(name)
-            else None
-        )
+        is_valid = NAME.fullmatch(namespace) and NAME.fullmatch(name)
+        return (namespace, name) if is_ours and is_valid else None
+
+    def _listed(self, resource: str, namespace: str, **selectors: str) -> list[Json]:
+        """Their metadata."""
+        found = self.api.items(path(resource, namespace), accept=NAMES_ONLY, **selectors)
+        return [each["metadata"] for each in found]
 
     def _named(self, namespace: str) -> list[Json]:
-        try:
-            return [
-                c["metadata"]
-                for c in self.api.items(path("rayclusters", namespace), accept=NAMES_ONLY)
-            ]
-        except KubernetesError as error:
-            if error.status != 404:
-                raise
-            return []  # KubeRay is not installed here
+        with ignoring(404):  # KubeRay is not installed here
+            return self._listed("rayclusters", namespace)
+        return []
 
     def clusters(self) -> list[str]:
         return [self._key(c["namespace"], c["name"]) for c in self._named(self.namespace)]
@@ -57,17 +53,14 @@ class KubeRayPlatform(Access):
         return sorted(key for key in self._candidates(signal) if self._place(key))
 
     def _candidates(self, signal: Signal) -> set[str]:
-        context, namespace, name = self.api.context, signal.namespace, signal.subject
+        namespace, name = signal.namespace, signal.subject
         if signal.cluster:
             return {signal.cluster}
         # A context that gcloud did not name could be any cluster; and a signal is only a hint.
-        if context.startswith("gke_") and signal.context not in ("", context):
+        is_gke = self.api.context.startswith("gke_")
+        if is_gke and signal.context not in ("", self.api.context):
             return set()
-        if (
-            context.startswith("gke_")
-            and signal.machine_id
-            and not name.startswith(("gke-", "gk3-"))
-        ):
+        if is_gke and signal.machine_id and not name.startswith(("gke-", "gk3-")):
             return set()  # some other VM, which is not worth loading the client for
         if signal.ray_cluster:
             return {self._key(namespace, signal.ray_cluster)}
@@ -75,22 +68,16 @@ class KubeRayPlatform(Access):
             return set()
         if signal.kind in ABOUT_A_NODE:  # a GKE node has its VM's name
             selectors = {"fieldSelector": f"spec.nodeName={name}", "labelSelector": CLUSTER_LABEL}
-            pods = list(
-                self.api.items(path("pods", self.namespace), accept=NAMES_ONLY, **selectors)
-            )
+            pods = self._listed("pods", self.namespace, **selectors)
         elif not self._place(self._key(namespace, name)):
             return set()
         elif pod := self.api.get(path("pods", namespace, name)):
-            pods = [pod]
+            pods = [pod["metadata"]]
         else:
             names = (cluster["name"] for cluster in self._named(namespace))
-            return {
-                self._key(namespace, n) for n in names if name.startswith(f"{n}-"[:KEPT_OF_A_NAME])
-            }
-        found = (pod["metadata"] for pod in pods)
-        return {
-            self._key(m["namespace"], m.get("labels", {}).get(CLUSTER_LABEL, "")) for m in found
-        }
+            fitting = (each for each in names if name.startswith(f"{each}-"[:KEPT_OF_A_NAME]))
+            return {self._key(namespace, each) for each in fitting}
+        return {self._key(p["namespace"], p.get("labels", {}).get(CLUSTER_LABEL, "")) for p in pods}
 
     def site(self, cluster: str) -> Site | None:
         place = self._place(cluster)

@@ -48,9 +48,8 @@ class Reader:
         """Unlike a saved file, the API has no stray nulls; dropping them would double the cost."""
         at = path(resource, "" if resource == "nodes" else self.ray.metadata.namespace)
         convert = shaped if shape in (Pod, KubeNode) else read
-        return [
-            convert(raw, shape, f"one of the {resource}") for raw in self.api.items(at, **query)
-        ]
+        where = f"one of the {resource}"
+        return [convert(raw, shape, where) for raw in self.api.items(at, **query)]
 
     def pods(self) -> dict[str, Pod]:
         found = self._list("pods", Pod, labelSelector=f"{CLUSTER_LABEL}={self.ray.cluster.name}")
@@ -62,10 +61,9 @@ class Reader:
 
     def _others(self, kind: type) -> list[Any]:
         """They only add reasons, as Events do, so one that is not served or allowed is left out."""
+        namespace, resource = self.ray.metadata.namespace, f"{kind.__name__.lower()}s"
         for version in KINDS[kind]:
-            at = (
-                f"/apis/{version}/namespaces/{self.ray.metadata.namespace}/{kind.__name__.lower()}s"
-            )
+            at = f"/apis/{version}/namespaces/{namespace}/{resource}"
             with suppress(KubernetesError, BadInput):
                 return [read(raw, kind, at) for raw in self.api.items(at)]
         return []

@@ -44,9 +44,8 @@ def _behind_service(api: Kubernetes, address: Address, namespace: str) -> Addres
             if pod is None:
                 return None
             target = next((p.target for p in spec.ports if p.port == address.port), "")
-            named = {
-                p.name: p.container_port for c in pod.spec.containers for p in c.ports if p.name
-            }
+            ports = (port for container in pod.spec.containers for port in container.ports)
+            named = {port.name: port.container_port for port in ports if port.name}
             port = int(target) if target.isdecimal() else named.get(target, address.port)
             return Address(pod.status.pod_ip, port, address.tls)
     return address

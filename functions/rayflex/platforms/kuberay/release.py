@@ -8,7 +8,7 @@ from rayflex.model.control import Released
 from rayflex.model.ledger import Ledger
 from rayflex.platforms.kuberay.actions.conditions import DEPLOYED, LOCAL, apply_conditions
 from rayflex.platforms.kuberay.actions.route_label import POINTER
-from rayflex.platforms.kuberay.api import Kubernetes, KubernetesError, json_patch, path
+from rayflex.platforms.kuberay.api import Kubernetes, KubernetesError, edit, json_patch, path
 from rayflex.platforms.kuberay.objects.annotations import CONDITIONS, PREFIX
 from rayflex.platforms.kuberay.objects.kinds import ROUTE_LABEL
 from rayflex.platforms.kuberay.objects.pod import Pod
@@ -32,11 +32,7 @@ def _edit(
         raw = api.get(at)
         if raw is None or raw["metadata"]["uid"] != uid or not (edits := edits_for(raw)):
             break
-        guard = {
-            "op": "test",
-            "path": "/metadata/resourceVersion",
-            "value": raw["metadata"]["resourceVersion"],
-        }
+        guard = edit("test", "/metadata/resourceVersion", raw["metadata"]["resourceVersion"])
         try:
             json_patch(api, at, [guard, *edits])
             made += edits
@@ -50,8 +46,7 @@ def _unmanaged(raw: Json) -> list[Json]:
     """The API server's record of who wrote what. A list of one empty entry clears it."""
     entries = raw["metadata"].get("managedFields", [])
     others = [entry for entry in entries if entry.get("manager") not in (DEPLOYED, LOCAL)]
-    edit = {"op": "replace", "path": "/metadata/managedFields", "value": others or [{}]}
-    return [edit] if others != entries else []
+    return [edit("replace", "/metadata/managedFields", others or [{}])] if others != entries else []
 
 
 def release(api: Kubernetes, ray: RayCluster, pods: Mapping[str, Pod], ledger: Ledger) -> Released:
@@ -60,12 +55,12 @@ def release(api: Kubernetes, ray: RayCluster, pods: Mapping[str, Pod], ledger: L
 
     def pod_edits(raw: Json) -> list[Json]:
         is_ours = _unmanaged(raw) and raw["metadata"].get("labels", {}).get(ROUTE_LABEL) == "false"
-        return [{"op": "add", "path": POINTER, "value": "true"}] if is_ours else _unmanaged(raw)
+        return [edit("add", POINTER, "true")] if is_ours else _unmanaged(raw)
 
     labelled = [pod for pod in pods.values() if pod.metadata.label(ROUTE_LABEL)]
     for pod in labelled:
         made = _edit(api, path("pods", namespace, pod.metadata.name), pod.id, pod_edits)
-        if any(edit["op"] == "add" for edit in made):
+        if any(each["op"] == "add" for each in made):
             done.append(f"Put {pod.metadata.name} back in the route.")
     if labelled:
         remains.append(f"The label {ROUTE_LABEL} of your templates, and its Service. They work on.")
@@ -76,31 +71,24 @@ def release(api: Kubernetes, ray: RayCluster, pods: Mapping[str, Pod], ledger: L
         done.append("Removed its conditions.")
 
     # Otherwise the names are a user's, or those of Ray's autoscaler, which clears them itself.
-    has_scaled = not ray.cluster.scales_itself and (
-        ledger.to_delete or ray.cluster.mode is Mode.MANAGE
-    )
+    is_managed = ray.cluster.mode is Mode.MANAGE
+    has_scaled = not ray.cluster.scales_itself and (ledger.to_delete or is_managed)
 
     def cluster_edits(raw: Json) -> list[Json]:
         ours = (key for key in raw["metadata"].get("annotations", {}) if key.startswith(PREFIX))
-        edits: list[Json] = [
-            {"op": "remove", "path": f"/metadata/annotations/{_pointer(k)}"} for k in ours
-        ]
+        edits = [{"op": "remove", "path": f"/metadata/annotations/{_pointer(k)}"} for k in ours]
         for n, group in enumerate(raw["spec"].get("workerGroupSpecs") or []):
             named = (group.get("scaleStrategy") or {}).get("workersToDelete")
             if named is not None and has_scaled:
-                place, waiting = (
-                    f"/spec/workerGroupSpecs/{n}/scaleStrategy",
-                    [p for p in named if p in pods],
-                )
+                place = f"/spec/workerGroupSpecs/{n}/scaleStrategy"
+                waiting = [pod for pod in named if pod in pods]
                 if not waiting:
                     edits.append({"op": "remove", "path": place})
                 elif waiting != named:
-                    edits.append(
-                        {"op": "add", "path": f"{place}/workersToDelete", "value": waiting}
-                    )
+                    edits.append(edit("add", f"{place}/workersToDelete", waiting))
         return edits or _unmanaged(raw)
 
-    paths = " ".join(edit["path"] for edit in _edit(api, at, uid, cluster_edits))
+    paths = " ".join(each["path"] for each in _edit(api, at, uid, cluster_edits))
     for key, value in sorted(ray.metadata.annotations.items()):
         if key.startswith(PREFIX) and key != CONDITIONS:
             done.append(f"Removed the annotation {key}: {value}")

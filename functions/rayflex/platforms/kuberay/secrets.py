@@ -9,7 +9,7 @@ from rayflex.clients.gcs.credentials import Credentials, Keyring, Tls
 from rayflex.clients.google import SECRET_KEPT, secret_text
 from rayflex.inputs.validate import Json
 from rayflex.model.errors import Unavailable
-from rayflex.platforms.kuberay.api import Kubernetes, KubernetesError, path
+from rayflex.platforms.kuberay.api import Kubernetes, ignoring, path
 from rayflex.platforms.kuberay.objects.gcs_auth import tls_sources, token_source
 from rayflex.platforms.kuberay.objects.head_settings import Kept, Source
 from rayflex.platforms.kuberay.objects.ray_cluster import RayCluster
@@ -24,24 +24,18 @@ class Secrets:
 
     def _fetch(self, uid: str, at: str) -> Json:
         """A cluster that is made again has a new uid, and a new token under the same name."""
-        try:
+        with ignoring(403):
             return self._api.call("GET", at).get("data") or {}
-        except KubernetesError as error:
-            if error.status != 403:
-                raise
-            return {}
+        return {}
 
     def read(self, ray: RayCluster, source: Source) -> str | None:
         """Empty if it is not set; None if it cannot be read."""
         if not isinstance(source, Kept):
             return source or ""
         at = path(source.resource, ray.metadata.namespace, source.name)
-        try:
+        text = None
+        with ignoring(404):  # it may be about to be made
             text = self._data(ray.metadata.uid, at).get(source.key) if source.name else None
-        except KubernetesError as error:
-            if error.status != 404:
-                raise
-            return None  # it may be about to be made
         return secret_text(text, source.name) if text and source.resource == "secrets" else text
 
     def token(self, ray: RayCluster) -> str:

@@ -49,14 +49,11 @@ class KubeRaySite(Reader):
     def handover(self, *, back: bool) -> Handover:
         if self.ray.spec is None:
             raise BadInput(f"The spec of {self.cluster.name} cannot be read. See `rayflex status`.")
-        raw = self.api.call(
-            "GET", path("rayclusters", self.ray.metadata.namespace, self.cluster.name)
-        )
+        namespace, name = self.ray.metadata.namespace, self.cluster.name
+        raw = self.api.call("GET", path("rayclusters", namespace, name))
         owner = self.api.get(at) if (at := owner_path(self.ray.metadata)) else None
         if owner and owner["kind"] == "RayService" and not self.ray.service:
-            raise BadInput(
-                f"{self.cluster.name} is being replaced. Name its RayService's new cluster."
-            )
+            raise BadInput(f"{name} is being replaced. Name its RayService's new cluster.")
         return handover.parts(self.api.context, self.ray, raw, owner, back=back)
 
     def release(self, ledger: Ledger, now: float) -> Released:
@@ -72,12 +69,9 @@ class KubeRaySite(Reader):
         return list(redis.sharers(self.api, self.access.namespace, self.ray))
 
     def serve(self, head_ip: str) -> ServeSetup | None:
-        port = self.ray.head.written("dashboard-port")
-        return serve_setup(
-            head_ip,
-            int(port) if port.isdecimal() else DASHBOARD_PORT,
-            self.access.secrets.token(self.ray),
-        )
+        written = self.ray.head.written("dashboard-port")
+        port = int(written) if written.isdecimal() else DASHBOARD_PORT
+        return serve_setup(head_ip, port, self.access.secrets.token(self.ray))
 
     def handlers(self) -> Handlers:
         api, ray = self.api, self.ray

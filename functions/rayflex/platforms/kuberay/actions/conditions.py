@@ -5,6 +5,7 @@ import json
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace as with_fields
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -32,10 +33,8 @@ def as_seen_by(ray: RayCluster, manager: str) -> RayCluster:
     is_marked, operator = any(w.manager == DEPLOYED for w in _writers(ray)), ray.cluster.operator
     if operator is None or is_marked == (manager == DEPLOYED):
         return ray
-    operator = (
-        replace(operator, served_elsewhere=True) if is_marked else replace(operator, stated=())
-    )
-    return with_fields(ray, cluster=replace(ray.cluster, operator=operator))
+    seen = replace(operator, served_elsewhere=True) if is_marked else replace(operator, stated=())
+    return with_fields(ray, cluster=replace(ray.cluster, operator=seen))
 
 
 def write_conditions(
@@ -75,45 +74,25 @@ def apply_conditions(
     api: Kubernetes, ray: RayCluster, entries: list[Json] | None, manager: str
 ) -> Outcome:
     """Server-side apply owns only our entries. It ignores a wrong uid, so it names a version."""
-    namespace, name, version = (
-        ray.metadata.namespace,
-        ray.metadata.name,
-        ray.metadata.resource_version,
-    )
-    at = path("rayclusters", namespace, name)
+    namespace, name, uid = ray.metadata.namespace, ray.metadata.name, ray.metadata.uid
+    at, version = path("rayclusters", namespace, name), ray.metadata.resource_version
+    status = {"status": {"conditions": entries}} if entries else {}
+    patch = partial(api.call, "PATCH", fieldManager=manager)
     for tries_left in reversed(range(TRIES)):
         metadata = {"name": name, "namespace": namespace, "resourceVersion": version}
-        body = (
-            KIND | {"metadata": metadata} | ({"status": {"conditions": entries}} if entries else {})
-        )
+        body = KIND | {"metadata": metadata} | status
         try:
-            api.call(
-                "PATCH",
-                f"{at}/status",
-                body,
-                kind="apply-patch+yaml",
-                fieldManager=manager,
-                force="true",
-            )
+            patch(f"{at}/status", body, kind="apply-patch+yaml", force="true")
             break
         except KubernetesError as error:
             if "field not declared in schema" in str(error):  # KubeRay before 1.2
-                annotated = {
-                    "uid": ray.metadata.uid,
-                    "annotations": {CONDITIONS: json.dumps(entries)},
-                }
-                api.call(
-                    "PATCH",
-                    at,
-                    {"metadata": annotated},
-                    kind="merge-patch+json",
-                    fieldManager=manager,
-                )
+                annotated = {"uid": uid, "annotations": {CONDITIONS: json.dumps(entries)}}
+                patch(at, {"metadata": annotated}, kind="merge-patch+json")
                 break
             if error.status != 409 or not tries_left:
                 raise
         current = api.get(at)
-        if current is None or current["metadata"]["uid"] != ray.metadata.uid:
+        if current is None or current["metadata"]["uid"] != uid:
             return SKIPPED
         version = current["metadata"]["resourceVersion"]
     return DONE
@@ -124,10 +103,9 @@ def _event(ray: RayCluster, condition: Condition, now: float) -> Json:
     identity = f"{metadata.uid}/{c.type}/{c.status}/{c.reason}/{int(c.since)}"
     about = {"name": metadata.name, "namespace": metadata.namespace, "uid": metadata.uid}
     is_normal = c.status is not Status.FALSE or c.reason in ("Starting", "Suspended")
+    digest = hashlib.sha256(identity.encode()).hexdigest()[:16]
     return {
-        "metadata": {
-            "name": f"{metadata.name}.{hashlib.sha256(identity.encode()).hexdigest()[:16]}"
-        },
+        "metadata": {"name": f"{metadata.name}.{digest}"},
         "involvedObject": KIND | about,
         "type": "Normal" if is_normal else "Warning",
         "reason": c.reason,

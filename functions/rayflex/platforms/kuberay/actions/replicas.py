@@ -6,8 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from rayflex.inputs.validate import Json
 from rayflex.model.actions import DONE, SKIPPED, Launch, Outcome, Remove, Resize, Result, Tidy
 from rayflex.model.machines import Phase
-from rayflex.platforms.kuberay.api import Kubernetes, KubernetesError, json_patch, path
-from rayflex.platforms.kuberay.objects.kinds import GROUP_LABEL
+from rayflex.platforms.kuberay.api import Kubernetes, KubernetesError, edit, json_patch, path
 from rayflex.platforms.kuberay.objects.pod import Pod
 from rayflex.platforms.kuberay.objects.ray_cluster import RayCluster
 from rayflex.platforms.kuberay.owners import owner_path, owners_counts, owners_patch
@@ -23,7 +22,15 @@ def resize(
     may_call: Callable[[Resize], bool],
 ) -> list[Outcome]:
     def force_delete(action: Remove) -> Outcome:
-        return _force_delete(api, ray, action) if may_call(action) else SKIPPED
+        if not may_call(action):
+            return SKIPPED
+        options = {"gracePeriodSeconds": 0, "preconditions": {"uid": action.machine.id}}
+        try:
+            api.call("DELETE", path("pods", ray.metadata.namespace, action.machine.name), options)
+        except KubernetesError as error:
+            # 409: the name is another pod's by now, so ours is gone too.
+            return DONE if error.status in (404, 409) else error.outcome
+        return DONE
 
     lost = [a for a in actions if isinstance(a, Remove) and a.machine.phase is Phase.STOPPED]
     outcomes = dict(zip(map(id, lost), fan_out(force_delete, lost), strict=True))
@@ -36,24 +43,13 @@ def resize(
             if not may_call(rest[0]):
                 made = [SKIPPED] * len(rest)
             elif patch:
-                json_patch(
-                    api, path("rayclusters", ray.metadata.namespace, ray.cluster.name), patch
-                )
+                at = path("rayclusters", ray.metadata.namespace, ray.cluster.name)
+                json_patch(api, at, patch)
         except KubernetesError as error:
             told, made = error.outcome, [error.outcome] * len(rest)
         for action, outcome in zip(rest, made, strict=True):
             outcomes[id(action)] = told if isinstance(action, Tidy) and action.owner else outcome
     return [outcomes[id(action)] for action in actions]
-
-
-def _force_delete(api: Kubernetes, ray: RayCluster, action: Remove) -> Outcome:
-    options = {"gracePeriodSeconds": 0, "preconditions": {"uid": action.machine.id}}
-    try:
-        api.call("DELETE", path("pods", ray.metadata.namespace, action.machine.name), options)
-    except KubernetesError as error:
-        # 409: the name is another pod's by now, so ours is gone too.
-        return DONE if error.status in (404, 409) else error.outcome
-    return DONE
 
 
 def _tell_owner(
@@ -63,9 +59,8 @@ def _tell_owner(
     list_pods: Callable[[], Mapping[str, Pod]],
 ) -> Outcome:
     """Before the cluster grows; and after it has shrunk, in a later round."""
-    growth = {
-        a.group: a.count // ray.groups[a.group].hosts for a in actions if isinstance(a, Launch)
-    }
+    launches = (action for action in actions if isinstance(action, Launch))
+    growth = {each.group: each.count // ray.groups[each.group].hosts for each in launches}
     if not ray.service or not (growth or any(isinstance(a, Tidy) and a.owner for a in actions)):
         return DONE
     moves = owners_counts(ray, list_pods() if ray.to_delete else (), growth)
@@ -99,7 +94,7 @@ def _still_there(action: Remove, ray: RayCluster, pods: Mapping[str, Pod]) -> li
 
 def _is_unmade(ray: RayCluster, pods: Mapping[str, Pod], name: str, count: int) -> bool:
     group, named = ray.groups[name], ray.to_delete
-    made = sum(p.metadata.label(GROUP_LABEL) == name for n, p in pods.items() if n not in named)
+    made = sum(p.group == name for n, p in pods.items() if n not in named)
     return made + count <= group.clamped(group.replicas) * group.hosts
 
 
@@ -119,12 +114,10 @@ def guarded_patch(
             case Remove(machine=machine) if names := _still_there(action, ray, pods):
                 change[machine.group] -= 1
                 named[machine.group] += names
-            case Remove():
-                outcomes[-1] = Outcome(Result.DECLINED)
             case Tidy() if all(_is_unmade(ray, pods, *each) for each in action.unmade.items()):
                 settled |= action.names
                 change.subtract({g: n // ray.groups[g].hosts for g, n in action.unmade.items()})
-            case Tidy():
+            case Remove() | Tidy():
                 outcomes[-1] = Outcome(Result.DECLINED)
 
     edits: list[Json] = []
@@ -137,10 +130,10 @@ def guarded_patch(
         if to_delete != before:
             values["scaleStrategy"] = {"workersToDelete": to_delete}
         if values:
-            edits.append({"op": "test", "path": f"{at}/groupName", "value": name})
-            edits += ({"op": "add", "path": f"{at}/{k}", "value": v} for k, v in values.items())
-    guards: list[Json] = [
-        {"op": "test", "path": "/metadata/uid", "value": ray.metadata.uid},
-        {"op": "test", "path": "/metadata/generation", "value": ray.metadata.generation},
+            edits.append(edit("test", f"{at}/groupName", name))
+            edits += (edit("add", f"{at}/{key}", value) for key, value in values.items())
+    guards = [
+        edit("test", "/metadata/uid", ray.metadata.uid),
+        edit("test", "/metadata/generation", ray.metadata.generation),
     ]
     return (guards + edits if edits else []), outcomes

@@ -6,13 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from rayflex.platforms.kuberay.objects.kinds import (
-    GROUP_LABEL,
-    KubeEvent,
-    KubeNode,
-    Metadata,
-    Service,
-)
+from rayflex.platforms.kuberay.objects.kinds import KubeEvent, KubeNode, Metadata, Service
 from rayflex.platforms.kuberay.objects.pod import Pod
 from rayflex.platforms.kuberay.objects.ray_cluster import RayCluster
 
@@ -48,7 +42,7 @@ class Bundle:
         """By group. The cluster autoscaler does not tell every pod what it tells one of a kind."""
         waiting = (p for p in sorted(self.pods, key=lambda p: p.created) if not p.spec.node_name)
         return {
-            pod.metadata.label(GROUP_LABEL): told
+            pod.group: told
             for pod in waiting
             if (told := [e for e in self.events_about("Pod", pod.metadata) if e.reason in SCALE_UP])
         }

@@ -1,6 +1,7 @@
 """What Kueue says of a cluster that it has not admitted."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import msgspec
 
@@ -29,23 +30,16 @@ def waiting_workload(bundle: Bundle) -> Iterator[Finding]:
     names = {ray.cluster.name, ray.metadata.owner.name if ray.metadata.owner else ""}
     names |= {pod.metadata.name for pod in bundle.pods}
     for workload in bundle.others(Workload):
-        reserved, admitted, finished = (
-            stated(workload.status.conditions, type)
-            for type in ("QuotaReserved", "Admitted", "Finished")
-        )
+        condition = partial(stated, workload.status.conditions)
         is_ours = any(owner.name in names for owner in workload.metadata.owner_references)
-        if is_ours and not (admitted.holds or finished.holds):
-            why = "It has its quota, and waits for an admission check."
-            is_stuck = reserved.reason == "Inadmissible"
-            message = f"Kueue holds it in the queue {workload.spec.queue_name}. "
-            yield Finding(
-                Cause.SCHEDULING_GATED,
-                Severity.WARNING if is_stuck else Severity.INFO,
-                workload.metadata.name,
-                (message + (why if reserved.holds else reserved.message)).strip(),
-                "Correct the queue that the message names."
-                if is_stuck
-                else "None: it waits its turn.",
-                seconds(workload.metadata.creation_timestamp) or None,
-            )
+        if is_ours and not (condition("Admitted").holds or condition("Finished").holds):
+            reserved = condition("QuotaReserved")
+            checked = "It has its quota, and waits for an admission check."
+            why = checked if reserved.holds else reserved.message
+            message = f"Kueue holds it in the queue {workload.spec.queue_name}. {why}".strip()
+            severity, remedy = Severity.INFO, "None: it waits its turn."
+            if reserved.reason == "Inadmissible":
+                severity, remedy = Severity.WARNING, "Correct the queue that the message names."
+            name, since = workload.metadata.name, seconds(workload.metadata.creation_timestamp)
+            yield Finding(Cause.SCHEDULING_GATED, severity, name, message, remedy, since or None)
             return

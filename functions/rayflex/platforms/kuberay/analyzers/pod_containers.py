@@ -1,11 +1,10 @@
 """Why a pod that has a node does not run Ray."""
 
 import re
-from collections.abc import Sequence
 
 from rayflex.model.status import Cause, Trouble
 from rayflex.platforms.kuberay.analyzers.bundle import Bundle
-from rayflex.platforms.kuberay.objects.kinds import KubeEvent, seconds
+from rayflex.platforms.kuberay.objects.kinds import seconds
 from rayflex.platforms.kuberay.objects.pod import Container, ContainerStatus, Pod
 
 PULL = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
@@ -27,47 +26,42 @@ RECENT = 600.0  # Kubernetes itself forgets a crash after this long
 def not_running(bundle: Bundle, pod: Pod) -> Trouble | None:
     if bundle.is_going(pod):
         return None
-    events, now = bundle.events_about("Pod", pod.metadata), bundle.now
-    specs = {each.name: each for each in (*pod.spec.init_containers, *pod.spec.containers)}
-    statuses = (*pod.status.init_container_statuses, *pod.status.container_statuses)
+    # One that crashes again and again is ready for a while each time.
+    suspects = [status for status in pod.statuses if status.state.running or not status.ready]
     for look in (_killed_for_memory, _unpulled, _unstartable, _crashing):
-        for status in statuses:
-            spec = specs.get(status.name, Container(status.name))
-            # One that crashes again and again is ready for a while each time.
-            if (status.state.running or not status.ready) and (
-                trouble := look(pod, spec, status, events, now)
-            ):
+        for status in suspects:
+            if trouble := look(bundle, pod, status):
                 return trouble
-    return None if pod.runs_ray or pod.has_ended else _unready(pod, events)
+    return None if pod.runs_ray or pod.has_ended else _unready(bundle, pod)
+
+
+def _spec(pod: Pod, status: ContainerStatus) -> Container:
+    specs = {each.name: each for each in (*pod.spec.init_containers, *pod.spec.containers)}
+    return specs.get(status.name, Container(status.name))
 
 
 def _since(pod: Pod) -> float:
     return seconds(pod.condition("Ready").last_transition_time, pod.created)
 
 
-def _killed_for_memory(
-    pod: Pod, spec: Container, status: ContainerStatus, events: Sequence[KubeEvent], now: float
-) -> Trouble | None:
-    end, running = status.state.terminated or status.last_state.terminated, status.state.running
-    if (
-        not end
-        or end.reason != "OOMKilled"
-        or (running and now > seconds(end.finished_at) + RECENT)
-    ):
+def _killed_for_memory(bundle: Bundle, pod: Pod, status: ContainerStatus) -> Trouble | None:
+    end = status.state.terminated or status.last_state.terminated
+    if not end or end.reason != "OOMKilled":
         return None
-    limit = spec.resources.limits.get("memory")
+    if status.state.running and bundle.now > seconds(end.finished_at) + RECENT:
+        return None
+    limit = _spec(pod, status).resources.limits.get("memory")
     at = f"at its limit of {limit}" if limit else "when its node ran out"
-    message = f"container {spec.name} was killed for memory (OOMKilled) {at}."
+    message = f"container {status.name} was killed for memory (OOMKilled) {at}."
     remedy = "Raise its memory limit, or give Ray less: the object store counts against that limit."
     return Trouble(Cause.OUT_OF_MEMORY, message, message, remedy, _since(pod))
 
 
-def _unpulled(
-    pod: Pod, spec: Container, status: ContainerStatus, events: Sequence[KubeEvent], now: float
-) -> Trouble | None:
+def _unpulled(bundle: Bundle, pod: Pod, status: ContainerStatus) -> Trouble | None:
     waiting = status.state.waiting
     if not waiting or waiting.reason not in PULL:
         return None
+    spec, events = _spec(pod, status), bundle.events_about("Pod", pod.metadata)
     told = [e.text for e in events if e.text.startswith("Failed to pull") and spec.image in e.text]
     said = (told or [waiting.message])[-1]
     # The runtime wraps the cause in several layers, each of which repeats the image's name.
@@ -79,52 +73,42 @@ def _unpulled(
     return Trouble(Cause.IMAGE_PULL_FAILED, spec.image, message, remedy, _since(pod), PATIENCE)
 
 
-def _unstartable(
-    pod: Pod, spec: Container, status: ContainerStatus, events: Sequence[KubeEvent], now: float
-) -> Trouble | None:
+def _unstartable(bundle: Bundle, pod: Pod, status: ContainerStatus) -> Trouble | None:
     waiting = status.state.waiting
     if not waiting or waiting.reason not in UNSTARTABLE:
         return None
-    message = f"container {spec.name} cannot start: {waiting.message or waiting.reason}."
+    message = f"container {status.name} cannot start: {waiting.message or waiting.reason}."
     remedy = "Create what the message names, or correct the pod's template."
     return Trouble(Cause.MISCONFIGURED, message, message, remedy, _since(pod), PATIENCE)
 
 
-def _crashing(
-    pod: Pod, spec: Container, status: ContainerStatus, events: Sequence[KubeEvent], now: float
-) -> Trouble | None:
+def _crashing(bundle: Bundle, pod: Pod, status: ContainerStatus) -> Trouble | None:
     end, waiting = status.state.terminated or status.last_state.terminated, status.state.waiting
     backing_off = waiting is not None and waiting.reason == "CrashLoopBackOff"
-    repeats = end and status.restart_count >= LOOP and now < seconds(end.finished_at) + RECENT
-    failed = (
-        pod.status.phase == "Failed"
-        and end
-        and end.exit_code
-        and not pod.metadata.deletion_timestamp
-    )
+    loops = status.restart_count >= LOOP
+    repeats = end and loops and bundle.now < seconds(end.finished_at) + RECENT
+    code = end.exit_code if end else None
+    failed = pod.status.phase == "Failed" and code and not pod.metadata.deletion_timestamp
     if not (backing_off or repeats or failed):
         return None
-    code = end.exit_code if end else None
-    how = (
-        ""
-        if code is None
-        else f" with code {code}" + (f" ({EXIT_CODES[code]})" if code in EXIT_CODES else "")
-    )
-    message = f"container {spec.name} {'exited' if failed else 'keeps exiting'}{how}."
+    how = "" if code is None else f" with code {code}"
+    if code in EXIT_CODES:
+        how += f" ({EXIT_CODES[code]})"
+    message = f"container {status.name} {'exited' if failed else 'keeps exiting'}{how}."
+    events = bundle.events_about("Pod", pod.metadata)
     if any(event.text.startswith("Liveness probe failed") for event in events):
         message += " Its liveness probe has been failing."
-    remedy = f"Read why: {pod.command('logs')} -c {spec.name}{'' if failed else ' --previous'}"
-    patience = 0 if status.restart_count >= LOOP else PATIENCE
+    remedy = f"Read why: {pod.command('logs')} -c {status.name}{'' if failed else ' --previous'}"
+    patience = 0 if loops else PATIENCE
     # A worker's Ray exits with 1 when it loses GCS.
-    follows = code == 1 and spec is pod.spec.containers[0]
+    follows = code == 1 and _spec(pod, status) is pod.spec.containers[0]
     return Trouble(Cause.CRASH_LOOPING, message, message, remedy, _since(pod), patience, follows)
 
 
-def _unready(pod: Pod, events: Sequence[KubeEvent]) -> Trouble | None:
+def _unready(bundle: Bundle, pod: Pod) -> Trouble | None:
     """Nothing has failed, and yet it is not ready."""
-    since = pod.placed
-    statuses = (*pod.status.init_container_statuses, *pod.status.container_statuses)
-    running = next((s for s in statuses if s.state.running and not s.ready), None)
+    since, events = pod.placed, bundle.events_about("Pod", pod.metadata)
+    running = next((s for s in pod.statuses if s.state.running and not s.ready), None)
     last = next((e for e in reversed(events) if e.reason in BLOCKING_EVENTS + PROGRESS), None)
     if running is None and last and last.reason in BLOCKING_EVENTS:
         remedy = f"Create or free what the message names. See: {pod.command('describe pod')}"

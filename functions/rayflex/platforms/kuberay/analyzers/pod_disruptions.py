@@ -41,13 +41,13 @@ def is_silent(node: KubeNode | None) -> bool:
 def disruption(bundle: Bundle, pod: Pod) -> Trouble | None:
     if pod.metadata.name in bundle.to_delete:
         return None
-    node = bundle.nodes.get(pod.spec.node_name)
-    is_gone = bundle.has_all_nodes and bool(pod.spec.node_name) and node is None
-    trouble = _disruption(pod, node, node_is_gone=is_gone)
+    trouble = _disruption(bundle, pod)
     return trouble and replace(trouble, place=pod.spec.node_name)
 
 
-def _disruption(pod: Pod, node: KubeNode | None, *, node_is_gone: bool) -> Trouble | None:
+def _disruption(bundle: Bundle, pod: Pod) -> Trouble | None:
+    node = bundle.nodes.get(pod.spec.node_name)
+    node_is_gone = bundle.has_all_nodes and bool(pod.spec.node_name) and node is None
     target, place = pod.condition("DisruptionTarget"), _place(pod, node)
     ready_changed = seconds(pod.condition("Ready").last_transition_time, pod.created)
     since = seconds(target.last_transition_time, ready_changed)
@@ -79,9 +79,8 @@ def _disruption(pod: Pod, node: KubeNode | None, *, node_is_gone: bool) -> Troub
         return Trouble(Cause.NODE_LOST, "node", message, remedy, since)
     if pod.status.phase == "Failed" and pod.status.reason and not pod.metadata.deletion_timestamp:
         message = f"turned away by {place}: {said or pod.status.reason}"
-        return Trouble(
-            Cause.EVICTED, pod.status.reason, message, f"See: {pod.command('describe pod')}", since
-        )
+        remedy = f"See: {pod.command('describe pod')}"
+        return Trouble(Cause.EVICTED, pod.status.reason, message, remedy, since)
     return None
 
 
@@ -89,12 +88,12 @@ def overdue_deletion(bundle: Bundle, pod: Pod) -> Trouble | None:
     due, node = seconds(pod.metadata.deletion_timestamp), bundle.nodes.get(pod.spec.node_name)
     if not due or bundle.now < due + OVERDUE:
         return None
-    finalizers = ", ".join(pod.metadata.finalizers)
-    why = f"held by the finalizer {finalizers}" if finalizers else f"on {_place(pod, node)}"
-    if is_silent(node) and not finalizers:
-        why += ", which is not ready"
-    remedy = f"Once nothing can be running there: {pod.command('delete pod')} --force"
-    if finalizers:
+    if finalizers := ", ".join(pod.metadata.finalizers):
+        why, place = f"held by the finalizer {finalizers}", ""
         remedy = "Find out why the finalizer's controller does not remove it."
-    message, place = f"still terminating, {why}.", "" if finalizers else pod.spec.node_name
+    else:
+        why, place = f"on {_place(pod, node)}", pod.spec.node_name
+        why += ", which is not ready" if is_silent(node) else ""
+        remedy = f"Once nothing can be running there: {pod.command('delete pod')} --force"
+    message = f"still terminating, {why}."
     return Trouble(Cause.STUCK_TERMINATING, finalizers, message, remedy, due, place=place)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from rayflex.model.status import Cause, Trouble
 from rayflex.platforms.kuberay.analyzers.bundle import SCALE_UP, Bundle
 from rayflex.platforms.kuberay.analyzers.kueue import waiting_workload
-from rayflex.platforms.kuberay.objects.kinds import GROUP_LABEL, KubeEvent, KubeNode, Taint, seconds
+from rayflex.platforms.kuberay.objects.kinds import KubeEvent, KubeNode, Taint, seconds
 from rayflex.platforms.kuberay.objects.pod import Pod
 from rayflex.platforms.kuberay.objects.quantities import quantity
 
@@ -57,22 +57,17 @@ def unscheduled(bundle: Bundle, pod: Pod) -> Trouble | None:
         patience = 1e9 if any(waiting_workload(bundle)) else GATE_PATIENCE
         return Trouble(Cause.SCHEDULING_GATED, gates, message, remedy, pod.created, patience)
 
-    events, nodes, now = (
-        bundle.events_about("Pod", pod.metadata),
-        [*bundle.nodes.values()],
-        bundle.now,
-    )
+    events = bundle.events_about("Pod", pod.metadata)
     if not any(event.reason in SCALE_UP for event in events):
-        events += bundle.scale_ups.get(pod.metadata.label(GROUP_LABEL), [])
+        events += bundle.scale_ups.get(pod.group, [])
     refusals = [event.text for event in events if event.reason == "FailedScheduling"]
     said = TAIL.sub("", scheduled.message or (refusals or [""])[-1]).rstrip(". ")
     since = seconds(scheduled.last_transition_time, pod.created)
     if not said:
         remedy = "Check that the scheduler named in its schedulerName runs, and has admitted it."
-        return Trouble(
-            Cause.UNSCHEDULABLE, "", "no scheduler has placed it.", remedy, since, PATIENCE
-        )
-    particulars = list(_particulars(pod, said, nodes))
+        message = "no scheduler has placed it."
+        return Trouble(Cause.UNSCHEDULABLE, "", message, remedy, since, PATIENCE)
+    particulars = list(_particulars(pod, said, [*bundle.nodes.values()]))
     message = " ".join([f"cannot be scheduled: {said}.", *particulars])
     cause, patience = Cause.UNSCHEDULABLE, PATIENCE
     remedy = next((fix for words, fix in REMEDIES if re.search(words, said)), "")
@@ -80,29 +75,24 @@ def unscheduled(bundle: Bundle, pod: Pod) -> Trouble | None:
         message += f" The cluster autoscaler says: {scaler.text.rstrip('.')}."
         if scaler.reason == "TriggeredScaleUp":
             patience = scaler.last_seen - since + NEW_NODE
-            remedy = "Wait: a node is on its way." if now < since + patience else remedy
+            remedy = "Wait: a node is on its way." if bundle.now < since + patience else remedy
         else:
             known = ((c, fix) for words, c, fix in REFUSALS if re.search(words, scaler.text, re.I))
             (cause, remedy), patience = next(known, (cause, remedy)), 0
     kind = " ".join([re.sub("[0-9]+", "", said), *particulars])  # the counts vary with the moment
-    return Trouble(
-        cause, kind, message, remedy or f"See: {pod.command('describe pod')}", since, patience
-    )
+    remedy = remedy or f"See: {pod.command('describe pod')}"
+    return Trouble(cause, kind, message, remedy, since, patience)
 
 
 def _autoscalers_word(events: Sequence[KubeEvent]) -> KubeEvent | None:
     """Its last, except that backing off, or trying yet again, only follows from a failure."""
     said = [event for event in events if event.reason in SCALE_UP]
     failures = [event for event in said if event.reason == "FailedScaleUp"]
-    zones = set(ZONE.findall(said[-1].text)) if said else set()
-    is_elsewhere = zones - {zone for event in failures for zone in ZONE.findall(event.text)}
-    if (
-        failures
-        and not is_elsewhere
-        and ("backoff" in said[-1].text or said[-1].last_seen < failures[-1].last_seen + NEW_NODE)
-    ):
-        return failures[-1]
-    return said[-1] if said else None
+    if not failures:
+        return said[-1] if said else None
+    last, failed_in = said[-1], {zone for event in failures for zone in ZONE.findall(event.text)}
+    follows = "backoff" in last.text or last.last_seen < failures[-1].last_seen + NEW_NODE
+    return failures[-1] if follows and failed_in.issuperset(ZONE.findall(last.text)) else last
 
 
 def _tolerated(taint: Taint, tolerations: Iterable[Taint]) -> bool:

@@ -7,7 +7,7 @@ from rayflex.model.machines import Inventory, Machine, Role
 from rayflex.model.status import Cause, Finding, Severity
 from rayflex.platforms.kuberay.analyzers import pod_disruptions
 from rayflex.platforms.kuberay.analyzers.bundle import Bundle
-from rayflex.platforms.kuberay.objects.kinds import ROLE_LABEL, KubeEvent, seconds, stated
+from rayflex.platforms.kuberay.objects.kinds import KubeEvent, seconds, stated
 from rayflex.platforms.kuberay.objects.ray_cluster import RayCluster
 
 LONGEST_RETRY = 1200.0  # the operator tries again, and says so again, more often than this
@@ -41,9 +41,8 @@ def rejected_spec(bundle: Bundle, machines: Sequence[Machine]) -> Iterator[Findi
     if not invalid or unseen < 1 or invalid[-1].last_seen < seconds(ray.status.last_update_time):
         return
     name, last = ray.cluster.name, invalid[-1]
-    edited = max(
-        (seconds(w.time) for w in ray.metadata.managed_fields if not w.subresource), default=0
-    )
+    edits = (write for write in ray.metadata.managed_fields if not write.subresource)
+    edited = max((seconds(write.time) for write in edits), default=0)
     if lacks_pods(ray, machines) or unseen == 1:
         message = f"The operator rejects the RayCluster, and its status is stale: {last.text}"
         yield Finding(Cause.MISCONFIGURED, Severity.ERROR, name, message, "Correct the spec.")
@@ -89,7 +88,7 @@ def stuck_deletion(bundle: Bundle, machines: Sequence[Machine]) -> Iterator[Find
     message = f"The cluster was deleted, but is held by {', '.join(ray.metadata.finalizers)}."
     remedy = "Find out why its controller does not remove that finalizer."
     for pod in pods:
-        if pod.metadata.label(ROLE_LABEL) == "redis-cleanup" and pod.status.phase != "Succeeded":
+        if pod.role == "redis-cleanup" and pod.status.phase != "Succeeded":
             message += f" The clean-up pod {pod.metadata.name} is {pod.status.phase}."
             logs = pod.command("logs").replace("{name}", pod.metadata.name)
             remedy = f"Read why ({logs}), clear its keys from Redis, and remove the finalizer."

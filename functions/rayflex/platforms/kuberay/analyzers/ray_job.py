@@ -21,7 +21,6 @@ def why_no_cluster(kind: str, raw: dict[str, Any], path: str) -> Unknown | None:
         reason = f"its {kind} has ended: {state}. {status.message}"
         return Unknown(reason.strip(), Cause.SUSPENDED, "None.")
     if raw["spec"].get("suspend") is True:
-        return Unknown(
-            f"its {kind} is suspended, as one is while it queues.", Cause.SUSPENDED, "None."
-        )
+        reason = f"its {kind} is suspended, as one is while it queues."
+        return Unknown(reason, Cause.SUSPENDED, "None.")
     return None

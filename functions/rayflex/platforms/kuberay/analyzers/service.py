@@ -42,7 +42,7 @@ def _labels(ray: RayCluster, group: GroupSpec) -> dict[str, Scalar]:
 def spread_control_ports(bundle: Bundle) -> Iterator[Finding]:
     ray, services, pods = bundle.ray, bundle.services, bundle.pods
     workers: list[Mapping[str, Scalar]] = [_labels(ray, group) for group in ray.groups.values()]
-    workers += (p.metadata.labels for p in pods if p.metadata.label(ROLE_LABEL) == "worker")
+    workers += (p.metadata.labels for p in pods if p.role == "worker")
     control = {
         target: name
         for name, (parameter, default) in CONTROL_PORTS.items()
@@ -114,15 +114,14 @@ def _unsuitable(ray: RayCluster, service: Service, pods: Sequence[Pod]) -> Itera
     if service.spec.publish_not_ready_addresses:
         message = f"The Service {name} sends traffic to pods that are not ready."
         yield _misconfigured(name, message, "Remove publishNotReadyAddresses.")
-    workers = [pod for pod in pods if pod.metadata.label(ROLE_LABEL) == "worker"]
-    labelled = [pod for pod in workers if pod.metadata.label(ROUTE_LABEL)]
-    for group in sorted({p.metadata.label(GROUP_LABEL) for p in labelled if not p.probes_proxy}):
+    labelled = [pod for pod in pods if pod.metadata.label(ROUTE_LABEL)]
+    for group in sorted({p.group for p in labelled if p.role == "worker" and not p.probes_proxy}):
         yield _misconfigured(
             group,
             f"The readiness probe of group {group} does not ask Serve's proxy, so the Service "
             f"{name} sends traffic to workers that run none.",
             "Probe /-/healthz on Serve's port, or take the label out of that group's template.",
         )
-    if pods and not any(pod.metadata.label(ROUTE_LABEL) for pod in pods):
+    if pods and not labelled:
         message = f"The Service {name} selects by {ROUTE_LABEL}, which no pod has."
         yield _misconfigured(name, message, f'Add {ROUTE_LABEL}: "true" to the pod templates.')

@@ -20,7 +20,7 @@ from rayflex.platforms.kuberay.analyzers.table import notes_on
 from rayflex.platforms.kuberay.dump.items import ray_cluster_in
 from rayflex.platforms.kuberay.dump.scenes import Scene, scenes
 from rayflex.platforms.kuberay.dump.sources import Source, paths
-from rayflex.platforms.kuberay.objects.kinds import CLUSTER_LABEL, GROUP_LABEL, ROLE_LABEL
+from rayflex.platforms.kuberay.objects.kinds import CLUSTER_LABEL
 from rayflex.platforms.kuberay.objects.pod import Pod
 from rayflex.platforms.kuberay.objects.ray_cluster import (
     UNREADABLE_SPEC,
@@ -46,9 +46,8 @@ def on_kuberay(sources: list[Source], failures: list[Failure], now: float) -> It
                 lack = Unknown("no pods were given.", Cause.NOT_GIVEN, _fetch(namespace))
                 failure = scene.hiding("pods", has_some=False)
                 why = why or (failure.unknown() if failure else lack)
-                saved = Saved(
-                    Snapshot(now, ray.cluster, why, None, notes=notes_on(scene.bundle(ray, now)))
-                )
+                notes = notes_on(scene.bundle(ray, now))
+                saved = Saved(Snapshot(now, ray.cluster, why, None, notes=notes))
         yield dataclasses.replace(
             saved,
             failures=scene.failures,
@@ -60,12 +59,12 @@ def on_kuberay(sources: list[Source], failures: list[Failure], now: float) -> It
 
 def _has_cluster(scene: Scene) -> bool:
     _, namespace, name = scene.subject.name
-    clusters = list(filter(scene.subject.may_own, scene.around.all("RayCluster", namespace)))
+    clusters = scene.own("RayCluster")
     made = {cluster.metadata.name for cluster in clusters}
     made |= {pod.metadata.label(CLUSTER_LABEL) for pod in scene.around.all("Pod", namespace)}
-    return any(c.metadata.owner and c.metadata.owner.name == name for c in clusters) or any(
-        re.fullmatch(rf"{re.escape(name)}(-raycluster)?-\w{{5}}", each) for each in made
-    )
+    is_owner = any(c.metadata.owner and c.metadata.owner.name == name for c in clusters)
+    pattern = rf"{re.escape(name)}(-raycluster)?-\w{{5}}"
+    return is_owner or any(re.fullmatch(pattern, each) for each in made)
 
 
 def _of_pods_alone(scene: Scene, now: float) -> Saved:
@@ -97,14 +96,10 @@ def _with_pods(scene: Scene, ray: RayCluster, now: float) -> Saved:
         unknown = not_given(ray.cluster, "no pods were given.", _fetch(namespace), now)
         return Saved(unknown).noting(*inventory.notes)
     saved = Saved(Snapshot(now, ray.cluster, inventory, None))
-    is_wrong = any(not machine.ready for machine in inventory.machines) or (
-        len(pods) <= sum(group.wanted for group in ray.cluster.groups)
-    )
-    lacking = [
-        what
-        for what, given in (("Events", events), ("Nodes", nodes))
-        if not given and not scene.hiding(what.lower())
-    ]
+    wanted = sum(group.wanted for group in ray.cluster.groups)
+    is_wrong = len(pods) <= wanted or not all(machine.ready for machine in inventory.machines)
+    given = {"Events": events, "Nodes": nodes}
+    lacking = [what for what in given if not given[what] and not scene.hiding(what.lower())]
     if is_wrong and lacking and not ray.cluster.resource.suspended:
         lack = f"No {' or '.join(lacking)} were given. They often hold the reason."
         return saved.noting(gap(name, lack, _fetch(namespace)))
@@ -122,12 +117,8 @@ def _in_part(ray: RayCluster, inventory: Inventory, failure: Failure, now: float
 
 def _implied(namespace: str, name: str, pods: list[Pod]) -> RayCluster:
     """The cluster that these pods would be all of."""
-    workers = (
-        p
-        for p in pods
-        if p.metadata.label(ROLE_LABEL) == "worker" and not p.metadata.deletion_timestamp
-    )
-    counts = Counter(pod.metadata.label(GROUP_LABEL) for pod in workers)
+    workers = (pod for pod in pods if pod.role == "worker" and not pod.metadata.deletion_timestamp)
+    counts = Counter(pod.group for pod in workers)
     template: Json = {"template": {"spec": {"containers": [{}]}}}
     groups = [template | {"groupName": group, "replicas": count} for group, count in counts.items()]
     spec = {"headGroupSpec": template, "workerGroupSpecs": groups}

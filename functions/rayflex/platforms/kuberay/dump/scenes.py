@@ -29,7 +29,7 @@ class Scene:
     def namespace(self) -> str:
         return self.subject.name[1]
 
-    def _own(self, kind: str) -> list[Item]:
+    def own(self, kind: str) -> list[Item]:
         return list(filter(self.subject.may_own, self.around.all(kind, self.namespace)))
 
     def _by_name(self, kind: str, namespace: str) -> dict[str, Any]:
@@ -38,8 +38,7 @@ class Scene:
 
     @cached_property
     def pod_items(self) -> list[Item]:
-        ours = (p for p in self.around.all("Pod", self.namespace) if self.subject.name in p.owners)
-        return list(filter(self.subject.may_own, ours))
+        return [pod for pod in self.own("Pod") if self.subject.name in pod.owners]
 
     @property
     def pods(self) -> list[Pod]:
@@ -53,21 +52,19 @@ class Scene:
             [item.value for item in self.around.all("Event", self.namespace)],
             self._by_name("Node", NO_NAMESPACE),
             services=list(self._by_name("Service", self.namespace).values()),
-            others=lambda kind: [item.value for item in self._own(kind.__name__)],
+            others=lambda kind: [item.value for item in self.own(kind.__name__)],
         )
 
     def ancestors(self, raw: Json) -> list[Metadata]:
         """Its owner and its Namespace, where they were given."""
         owner = read(raw["metadata"], Metadata, "").owner
-        found = [
-            self.around.one_of_each("Namespace", NO_NAMESPACE, self.subject).get(self.namespace)
-        ]
+        namespaces = self.around.one_of_each("Namespace", NO_NAMESPACE, self.subject)
+        found = [namespaces.get(self.namespace)]
         if owner and self.subject.name[0] != "RayCluster":
             found.insert(0, self.subject.item)
         elif owner:
-            named = [
-                i for i in self.around.all(owner.kind, self.namespace) if i.name[2] == owner.name
-            ]
+            of_kind = self.around.all(owner.kind, self.namespace)
+            named = (item for item in of_kind if item.name[2] == owner.name)
             fitting = (i for i in named if not owner.uid or i.metadata.uid in ("", owner.uid))
             found.insert(0, max(fitting, key=lambda item: item.metadata.uid, default=None))
         return [item.metadata for item in found if item]
@@ -90,9 +87,8 @@ def scenes(sources: list[Source], all_failures: list[Failure]) -> Iterator[Scene
         around = surroundings(subject.home, subject.outdated)
         elsewhere = live - {source.path for source in around.sources if source.named}
         failures = (f for f in all_failures if f.path not in elsewhere and f.resource != INSTANCES)
-        scene = Scene(
-            subject, around, tuple(sorted({f for f in failures if f.concerns(subject.name[1])}))
-        )
+        concerning = {f for f in failures if f.concerns(subject.name[1])}
+        scene = Scene(subject, around, tuple(sorted(concerning)))
         if pod := next((pod for pod in scene.pod_items if pod in taken), None):
             raise BadInput(
                 f"{pod.source.path}: the pod {pod.metadata.name} has no owner's uid, and two "

@@ -31,12 +31,8 @@ class Item:
     def owners(self) -> dict[Name, str]:
         """With their uids. A pod's label names its cluster too, but with none."""
         namespace, cluster = self.metadata.namespace, self.metadata.label(CLUSTER_LABEL)
-        labelled = (
-            {("RayCluster", namespace, cluster): ""} if cluster and self.kind == "Pod" else {}
-        )
-        return labelled | {
-            (o.kind, namespace, o.name): o.uid for o in self.metadata.owner_references
-        }
+        found = {("RayCluster", namespace, cluster): ""} if cluster and self.kind == "Pod" else {}
+        return found | {(o.kind, namespace, o.name): o.uid for o in self.metadata.owner_references}
 
 
 @dataclass(eq=False)

@@ -23,11 +23,9 @@ def merged(lineage: Sequence[Metadata], annotation: str) -> dict[str, str]:
     return pairs(words, f"The annotation {annotation}")
 
 
-def per_group(
-    lineage: Sequence[Metadata], annotation: str, groups: Sequence[str]
-) -> dict[str, str]:
+def per_group(lineage: Sequence[Metadata], key: str, groups: Sequence[str]) -> dict[str, str]:
     """What is inherited may be for other clusters' groups too."""
-    return {name: value for name, value in merged(lineage, annotation).items() if name in groups}
+    return {name: value for name, value in merged(lineage, key).items() if name in groups}
 
 
 def unknown_groups(own: Metadata, groups: Sequence[str]) -> Iterator[str]:

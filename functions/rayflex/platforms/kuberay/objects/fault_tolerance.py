@@ -102,20 +102,16 @@ def _mixed_styles(
             fix = f'Use {OPTIONS}.redisAddress; before KubeRay 1.3, annotate {ENABLED}: "true".'
             yield mistake(ADDRESS, message, fix)
         return
+    variables = (ADDRESS, "REDIS_PASSWORD", "REDIS_USERNAME")
     older = {
         f"the annotation {ENABLED}": metadata.annotations.get(ENABLED, "") != "",
         f"the annotation {NAMESPACE}": metadata.annotations.get(NAMESPACE),
-        **{
-            f"the variable {v}": head.variable(v)
-            for v in (ADDRESS, "REDIS_PASSWORD", "REDIS_USERNAME")
-        },
+        **{f"the variable {name}": head.variable(name) for name in variables},
         **{f"rayStartParams.{p}": head.written(p) for p in ("redis-password", "redis-username")},
     }
     if mixed := ", ".join(what for what, is_set in older.items() if is_set):
         message = f"{OPTIONS} is mixed with the older style, which the operator rejects: {mixed}."
         yield mistake(OPTIONS, message, f"Keep only {OPTIONS}, and move those values into it.")
     if options.backend == "rocksdb" and options != _Options("rocksdb"):
-        message = (
-            "The rocksdb backend is mixed with settings for Redis, which the operator rejects."
-        )
-        yield mistake(OPTIONS, message, "Remove the settings for Redis, or the backend.")
+        what = "The rocksdb backend is mixed with settings for Redis, which the operator rejects."
+        yield mistake(OPTIONS, what, "Remove the settings for Redis, or the backend.")

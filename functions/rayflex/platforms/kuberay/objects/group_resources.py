@@ -70,9 +70,7 @@ def _own_resources(group: GroupSpec, where: str) -> Resources:
     """The operator knows three names in any case, and rounds only their amounts."""
     found: Resources = {}
     for key, value in group.resources.items():
-        known = (
-            n for n, (flag, keys) in SOURCES.items() if flag and re.fullmatch(keys, key.lower())
-        )
+        known = (n for n in ("CPU", "memory", "GPU") if re.fullmatch(SOURCES[n][1], key.lower()))
         amount, name = quantity(value, f"{where}: {key}"), next(known, None)
         found[name or key] = math.ceil(amount) if name else float(amount)
     return found
@@ -82,11 +80,8 @@ def detected_resources(group: GroupSpec) -> tuple[str, ...]:
     """Those for which the operator gives Ray no amount. It takes no memory from a request."""
     needs = group.template.spec.containers[0].resources
     given = {*needs.limits, *({"cpu"} & needs.requests.keys()), *map(str.lower, group.resources)}
-    return tuple(
-        name
-        for name in ("CPU", "memory")
-        if SOURCES[name][0] not in group.ray_start_params and name.lower() not in given
-    )
+    lacking = (name for name in ("CPU", "memory") if name.lower() not in given)
+    return tuple(name for name in lacking if SOURCES[name][0] not in group.ray_start_params)
 
 
 def has_unknown_resources(group: GroupSpec) -> bool:

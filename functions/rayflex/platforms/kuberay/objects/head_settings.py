@@ -121,9 +121,8 @@ class HeadSettings:
         if not isinstance(path := self.variable(variable), str):
             return path and Kept()
         volumes = {volume.name: volume for volume in self._pod.volumes}
-        for mount in sorted(
-            self._pod.containers[0].volume_mounts, key=lambda m: -len(m.mount_path)
-        ):
+        mounts = self._pod.containers[0].volume_mounts
+        for mount in sorted(mounts, key=lambda mount: -len(mount.mount_path)):
             folder, volume = mount.mount_path.rstrip("/"), volumes.get(mount.name, _Volume())
             files = volume.secret or volume.config_map
             if files and f"{path}/".startswith(f"{folder}/"):

@@ -138,9 +138,8 @@ class KubeNode(Part):
 
     @property
     def zone(self) -> str:
-        return self.metadata.label("topology.kubernetes.io/zone") or "".join(
-            self.vm.split("/")[1:2]
-        )
+        of_vm = self.vm.split("/")[1] if self.vm else ""
+        return self.metadata.label("topology.kubernetes.io/zone") or of_vm
 
 
 class Series(Part):
@@ -172,9 +171,8 @@ class KubeEvent(Part):
     @property
     def last_seen(self) -> float:
         times = (self.event_time, self.last_timestamp, self.deprecated_last_timestamp)
-        return max(
-            map(seconds, (*times, self.series.last_observed_time, self.metadata.creation_timestamp))
-        )
+        others = (self.series.last_observed_time, self.metadata.creation_timestamp)
+        return max(map(seconds, times + others))
 
     def is_about(self, kind: str, metadata: Metadata) -> bool:
         """Not about an earlier object of the same name."""

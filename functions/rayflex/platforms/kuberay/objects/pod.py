@@ -5,6 +5,8 @@ from typing import Annotated
 from msgspec import Meta, field
 
 from rayflex.platforms.kuberay.objects.kinds import (
+    GROUP_LABEL,
+    ROLE_LABEL,
     Metadata,
     Part,
     Port,
@@ -97,6 +99,18 @@ class Pod(Part):
     @property
     def id(self) -> str:
         return self.metadata.uid or self.metadata.name
+
+    @property
+    def role(self) -> str:
+        return self.metadata.label(ROLE_LABEL)
+
+    @property
+    def group(self) -> str:
+        return self.metadata.label(GROUP_LABEL)
+
+    @property
+    def statuses(self) -> list[ContainerStatus]:
+        return self.status.init_container_statuses + self.status.container_statuses
 
     @property
     def probes_proxy(self) -> bool:

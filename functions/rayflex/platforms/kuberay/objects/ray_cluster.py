@@ -15,15 +15,8 @@ from rayflex.inputs.validate import Json, shaped
 from rayflex.model.cluster import GCS_PORT, Cluster, Group, Mode, Operator, Policy
 from rayflex.model.errors import BadInput
 from rayflex.model.status import Cause, Condition, ConditionType, Finding, Severity, Status, Unknown
-from rayflex.platforms.kuberay.objects.annotations import (
-    CONDITIONS,
-    MAX_REPLICAS,
-    PREFIX,
-    PRICES,
-    mode_and_policy,
-    per_group,
-    unknown_groups,
-)
+from rayflex.platforms.kuberay.objects import annotations
+from rayflex.platforms.kuberay.objects.annotations import CONDITIONS, MAX_REPLICAS, PREFIX, PRICES
 from rayflex.platforms.kuberay.objects.fault_tolerance import RedisSources, read_fault_tolerance
 from rayflex.platforms.kuberay.objects.group_resources import (
     detected_resources,
@@ -89,15 +82,16 @@ def read_ray_cluster(
             port = shaped(written, int, f"RayCluster {name}: the head's port")
         storage, redis = read_fault_tolerance(metadata, checked, head)
         spec = checked
-        for message in unknown_groups(metadata, [group.name for group in groups]):
+        names = [group.name for group in groups]
+        for message in annotations.unknown_groups(metadata, names):
             if not owner:  # otherwise it may be a copy, from before the group was renamed
                 raise BadInput(message)
             remedy = f"Correct it here, and on {owner.kind} {owner.name}."
             notes.append(Finding(Cause.MISCONFIGURED, Severity.WARNING, name, message, remedy))
-        prices = per_group(lineage, PRICES, [group.name for group in groups])
+        prices = annotations.per_group(lineage, PRICES, names)
         groups = with_prices(groups, prices, f"The annotation {PRICES}")
         groups = tuple(_within_maximums(groups, lineage, service))
-        mode, policy = mode_and_policy(lineage, spec)
+        mode, policy = annotations.mode_and_policy(lineage, spec)
     except BadInput as error:
         remedy = "Correct it. Until then, Rayflex only observes."
         notes.append(Finding(Cause.MISCONFIGURED, Severity.ERROR, name, str(error), remedy))
@@ -151,9 +145,8 @@ def _operator(
 
 def _groups(spec: ClusterSpec, raw: Json, where: str) -> Iterator[Group]:
     names = [group.group_name for group in spec.worker_group_specs]
-    for group, written in zip(
-        spec.worker_group_specs, raw.get("workerGroupSpecs") or (), strict=True
-    ):
+    as_written = raw.get("workerGroupSpecs") or ()
+    for group, written in zip(spec.worker_group_specs, as_written, strict=True):
         name, hosts = group.group_name, group.hosts
         here = f"{where}: group {name}"
         if not name or names.count(name) > 1:
@@ -180,13 +173,12 @@ def _within_maximums(
     groups: Sequence[Group], lineage: Sequence[Metadata], service: RayService | None
 ) -> Iterator[Group]:
     """Under a lower `maxReplicas` the operator deletes any pods. To these, Rayflex drains first."""
-    written = per_group(lineage, MAX_REPLICAS, [group.name for group in groups])
+    written = annotations.per_group(lineage, MAX_REPLICAS, [group.name for group in groups])
     for group in groups:
         most = [group.max // group.hosts]
         if group.name in written:
-            most.append(
-                shaped(written[group.name], Count, f"The annotation {MAX_REPLICAS}: {group.name}")
-            )
+            where = f"The annotation {MAX_REPLICAS}: {group.name}"
+            most.append(shaped(written[group.name], Count, where))
         if service and group.name in service.groups:
             most.append(service.groups[group.name].max_replicas)
         yield replace(group, max=max(group.min, min(most) * group.hosts))
@@ -199,10 +191,6 @@ def _stated(metadata: Metadata, status: ClusterStatus) -> Iterator[Condition]:
             found = read(json.loads(str(metadata.annotations.get(CONDITIONS))), list[Stated], "")
     for each in found:
         with suppress(ValueError):  # one that a later release wrote
-            yield Condition(
-                ConditionType(each.type.removeprefix(PREFIX)),
-                Status(str(each.status)),
-                each.reason,
-                each.message,
-                seconds(each.last_transition_time),
-            )
+            kind, holds = ConditionType(each.type.removeprefix(PREFIX)), Status(str(each.status))
+            since = seconds(each.last_transition_time)
+            yield Condition(kind, holds, each.reason, each.message, since)

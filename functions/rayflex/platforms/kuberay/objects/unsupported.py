@@ -50,9 +50,8 @@ def _is_a_jobs(metadata: Metadata) -> bool:
 def advice(metadata: Metadata, spec: ClusterSpec) -> Iterator[Finding]:
     """For a cluster that Ray's autoscaler does not scale."""
     schedulers = {group.template.spec.scheduler_name for group in spec.worker_group_specs}
-    if "volcano" in (*schedulers, metadata.label("ray.io/scheduler-name")) or any(
-        key.startswith("volcano.sh/") for key in metadata.labels
-    ):
+    is_labelled = any(key.startswith("volcano.sh/") for key in metadata.labels)
+    if is_labelled or "volcano" in (*schedulers, metadata.label("ray.io/scheduler-name")):
         yield Finding(
             Cause.SCHEDULING_GATED,
             Severity.INFO,
