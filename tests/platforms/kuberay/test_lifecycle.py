@@ -10,7 +10,7 @@ from msgspec.structs import replace as replace_fields
 
 from rayflex.backends.sqlite.database import Database
 from rayflex.controller import delivery, probe
-from rayflex.controller.sweep import SWEEP_NOTE
+from rayflex.controller.sweep import SWEEP_NOTE, sweep_clusters
 from rayflex.model.ledger import Ledger
 from rayflex.model.status import Cause, Unknown
 from rayflex.platforms.kuberay.api import path
@@ -197,7 +197,7 @@ def test_200_short_jobs_and_one_real_fault_make_one_alert_and_leave_no_timer(kub
         kube.ahead += 60 * minutes
         kube.cluster_moves()
         if sweep:
-            sweep.sweep_clusters(services)
+            sweep_clusters(services)
         kube.ahead += 6  # a sweep spreads its rounds
         until = kube.clock()
         while message := queue.claim(until):
