@@ -6,7 +6,7 @@ from rayflex.model.actions import Action
 from rayflex.model.status import Finding
 from rayflex.rules import guards, mode_cleanup, serve_routing
 from rayflex.rules.diagnosis import gcs, head, machine_faults, missing_workers, notes, redis
-from rayflex.rules.repair import preemption, stopped_workers, unhealthy_workers
+from rayflex.rules.repair import preemption, stopped_workers, stuck_pods, unhealthy_workers
 from rayflex.rules.scaling import (
     failed_launches,
     older_operator,
@@ -45,6 +45,7 @@ RULES: list[tuple[Topic, Callable[[View], Effects]]] = [
     (Topic.WORKERS, unhealthy_workers.stalled_setups),
     (Topic.WORKERS, unhealthy_workers.dead_nodes),
     (Topic.WORKERS, unhealthy_workers.stuck_machines),
+    (Topic.WORKERS, stuck_pods.stuck_replicas),
     (Topic.WORKERS, scale_down.unneeded_workers),
     (Topic.WORKERS, scale_down.settled_deletions),
     (Topic.WORKERS, replica_conflicts.owner_in_step),

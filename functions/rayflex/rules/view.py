@@ -221,12 +221,12 @@ class View:
     def may_be_working(self, worker: Member) -> bool:
         """Could a live node that we failed to match be this machine's?
 
-        One that does not tell Ray its name is matched by IP, which can miss.
+        One that does not tell Ray its name is matched by IP, which can miss unless it once has not.
         """
         machine = worker.machine
         return any(
             node.instance == machine.name or node.ip == machine.ip
-            if machine.tells_name
+            if machine.tells_name or worker.record.node
             else not node.is_head
             for node in self.unmatched_nodes
         )

@@ -9,6 +9,7 @@ from rayflex.model.gcs import GcsState, Node, NodeState
 from rayflex.model.ledger import Stage
 from rayflex.model.machines import Role
 from rayflex.rules.scaling.launch_reasons import purposes
+from rayflex.rules.scaling.placement_groups import without_blocked_gangs
 from rayflex.rules.scaling.planner.problem import Nodes, Problem, Unmet
 from rayflex.rules.scaling.planner.solve import solve
 from rayflex.rules.scaling.pools import open_offerings
@@ -36,13 +37,13 @@ class Sizing:
 
 
 def _overdue(view: View) -> list[Member]:
-    """Not waited for: pods with no place, and machines that are late for no known cause."""
+    """Not waited for: pods that are stuck, and machines that are late for no known cause."""
     late = view.now - view.policy.join_timeout
     return [
         worker
         for worker in view.at(Stage.JOINING)
         if (
-            worker.machine.is_refused(view.now)
+            worker.is_stuck(view.now)
             if worker.machine.trouble
             else worker.machine.started < late or worker.machine.failed_step
         )
@@ -57,6 +58,7 @@ def size(view: View) -> Sizing | None:
     to_replace = without_successors(view)
     groups, hoped = as_in_ray(view.cluster.groups, view.ledger, view.gcs)
     problem, holders = _problem(view, view.gcs, groups, to_replace)
+    problem, too_large = without_blocked_gangs(view, problem)
     answer = solve(problem)
     why = purposes(problem, answer) if view.mode is Mode.MANAGE else {}
     if wider := with_whole_slices(problem, answer):
@@ -89,7 +91,7 @@ def size(view: View) -> Sizing | None:
         purposes=why,
         together=answer.together,
         replace=to_replace,
-        unmet=answer.unmet,
+        unmet=(*too_large, *answer.unmet),
         needed=frozenset(id for entry, id in holders.items() if answer.needed[entry]),
     )
 

@@ -3,17 +3,20 @@
 from collections.abc import Iterator
 
 from rayflex.model.cluster import pool_key
+from rayflex.model.gcs import Gang
 from rayflex.model.ledger import Stage
 from rayflex.model.machines import NO_ROOM
 from rayflex.model.status import Cause, Fault, Finding, Severity, Unknown
 from rayflex.rules.scaling.demand import size
 from rayflex.rules.scaling.unmet_demand import PATIENCE
+from rayflex.rules.state.backoff import AT_ONCE
 from rayflex.rules.view import Effects, View
 
 LAUNCH_REMEDIES: dict[str, str] = {
     Cause.STOCKOUT: "Wait, or add a pool in another zone, or a group of another machine type.",
     Cause.QUOTA_EXCEEDED: "Raise the quota, or lower the group's maximum.",
     Cause.PERMISSION_DENIED: "Grant Rayflex's service account what the message names.",
+    Cause.NODE_LOST: "See what that work does to a node, such as using up its memory.",
     Cause.SETUP_STALLED: "Read a new machine's serial console for the set-up step that fails.",
 }
 
@@ -27,15 +30,25 @@ def failing_groups(view: View) -> Effects:
     wanted.update(view.count(Stage.JOINING))
     ready = view.count(Stage.READY)
     wanted.update(g.name for g in view.cluster.groups if ready[g.name] < g.min)
+    for_gangs = {name for u in sizing.unmet if isinstance(u.work, Gang) for name in u.groups}
+    for_gangs |= {*sizing.together, *(i.group for i in view.ledger.intents if i.least > 1)}
     struck = {key: b for key, b in view.ledger.backoffs.items() if b.until > b.failed_at}
     for group in view.cluster.groups:
-        keys = [offering.key for offering in group.offerings]
-        if group.name not in wanted or not struck.keys() >= set(keys):
+        ends = ["", AT_ONCE] if group.name in for_gangs else [""]
+        keys = [
+            next((o.key + end for end in ends if o.key + end in struck), "")
+            for o in group.offerings
+        ]
+        if group.name not in wanted or not all(keys):
             continue
-        fault = max((struck[key] for key in keys), key=lambda backoff: backoff.failed_at).fault
+        last = max(keys, key=lambda key: struck[key].failed_at)
+        fault, by = (
+            struck[last].fault,
+            f" by {struck[last].machines}{AT_ONCE}" * last.endswith(AT_ONCE),
+        )
         if not (view.traits.keeps_count and fault.cause in NO_ROOM):  # its pods have their finding
             remedy = LAUNCH_REMEDIES.get(fault.cause, "Correct that in the group's definition.")
-            message = f"Group {group.name} cannot grow: {fault.message}"
+            message = f"Group {group.name} cannot grow{by}: {fault.message}"
             yield Finding(fault.cause, Severity.ERROR, group.name, message, remedy)
     yield from _unfollowed_launches(view)
 
@@ -49,6 +62,8 @@ def _unfollowed_launches(view: View) -> Iterator[Finding]:
             if isinstance(operation, Unknown)
             else intent.fault
         )
+        if not fault and view.now > intent.created + view.policy.stall_timeout:
+            fault = Fault(Cause.LAUNCH_FAILED, "Compute Engine has not finished it")
         if (
             fault
             and view.now > intent.created + PATIENCE

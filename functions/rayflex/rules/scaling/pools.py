@@ -8,13 +8,22 @@ from rayflex.model.ledger import Backoff
 from rayflex.model.status import Cause, Fault, Finding, Severity
 from rayflex.rules import wording
 from rayflex.rules.scaling.spend_cap import spend
-from rayflex.rules.state.backoff import RUN
+from rayflex.rules.state.backoff import AT_ONCE, RUN
 from rayflex.rules.view import View
 
 
-def _backoff(view: View, offering: Offering) -> Backoff | None:
-    backoff = view.ledger.backoffs.get(offering.key)
-    return backoff if backoff and view.now < backoff.until else None
+def _backoff(view: View, offering: Offering, least: int = 1) -> Backoff | None:
+    """That keeps it from being asked for `least` machines at once."""
+    found = (view.ledger.backoffs.get(offering.key + end) for end in ("", AT_ONCE))
+    alone, at_once = (
+        backoff if backoff and view.now < backoff.until else None for backoff in found
+    )
+    return alone or (at_once if at_once and least >= at_once.machines else None)
+
+
+def refused_at_once(view: View, group: Group) -> list[int]:
+    found = (view.ledger.backoffs.get(offering.key + AT_ONCE) for offering in group.offerings)
+    return [backoff.machines for backoff in found if backoff and view.now < backoff.until]
 
 
 def _is_shaky(view: View, offering: Offering) -> bool:
@@ -27,28 +36,34 @@ def _is_unread(view: View, pool: Pool | None) -> bool:
     return pool is not None and any(note.subject == pool.zone for note in notes)
 
 
-def _failures(view: View, group: Group) -> dict[str, float]:
+def _failures(view: View, group: Group, end: str) -> dict[str, float]:
     """While a group goes from pool to pool in vain, when each of them failed.
 
     A failure may take longer than a back-off, and two pools must not take turns for ever.
     """
-    keys = {offering.key for offering in group.offerings}
+    keys = {offering.key + end for offering in group.offerings}
     struck = {k: b for k, b in view.ledger.backoffs.items() if k in keys and b.until > b.failed_at}
     if not struck or view.now >= max(struck.values(), key=lambda b: b.failed_at).until:
         return {}
     starts = (w.machine.started for w in view.workers if w.machine.group == group.name)
     newest = max(starts, default=0)
-    return {key: b.failed_at for key, b in struck.items() if b.failed_at >= newest}
+    return {
+        key.removesuffix(end): b.failed_at for key, b in struck.items() if b.failed_at >= newest
+    }
 
 
-def open_offerings(view: View, group: Group) -> list[Offering]:
+def open_offerings(view: View, group: Group, least: int = 1) -> list[Offering]:
     """The next to try comes first. One that keeps losing machines is still better than none."""
-    cap, failed = view.policy.spend_cap, _failures(view, group)
+    cap, failed = view.policy.spend_cap, _failures(view, group, AT_ONCE * (least > 1))
     is_capped = cap is not None and view.mode is Mode.MANAGE
     priced = [each for each in group.offerings if each.price is not None or not is_capped]
     room = math.inf if cap is None or len(priced) < 2 else cap - spend(view) + 1e-9
     return sorted(
-        (each for each in priced if not (_backoff(view, each) or _is_unread(view, each.pool))),
+        (
+            each
+            for each in priced
+            if not (_backoff(view, each, least) or _is_unread(view, each.pool))
+        ),
         key=lambda o: ((o.price or 0) > room, failed.get(o.key, 0), _is_shaky(view, o)),
     )
 

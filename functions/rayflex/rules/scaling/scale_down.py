@@ -1,5 +1,6 @@
 """Removing workers that are not needed. A working node goes only if Ray accepts its drain."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 
@@ -7,7 +8,7 @@ from rayflex.model.actions import Tidy
 from rayflex.model.cluster import Mode
 from rayflex.model.gcs import Gang
 from rayflex.model.ledger import Stage
-from rayflex.model.machines import Machine, Phase
+from rayflex.model.machines import Phase
 from rayflex.model.status import Cause
 from rayflex.model.times import next_slot
 from rayflex.rules import wording
@@ -17,6 +18,7 @@ from rayflex.rules.state.units import Unit
 from rayflex.rules.view import POLL, Effects, View, Wake
 
 PENDING_GRACE = 30.0  # so that demand that flickers does not make and delete pods in turn
+UNUSED_SLACK = 10.0  # between a node's start, and the start of its idle time
 TOO_MANY = "there are more workers than allowed"
 
 
@@ -76,11 +78,15 @@ class _Thinning:
         self._staying[unit.group] -= len(unit.hosts)
         self._ready[unit.group] -= sum(worker.stage is Stage.READY for worker in unit.hosts)
 
-    def _timeout(self, machine: Machine) -> float:
-        is_new = self._view.now < machine.started + self._view.policy.join_timeout
-        return (
-            0 if machine.group in self._short and is_new else self._view.idle_timeout(machine.group)
-        )
+    def _timeout(self, unit: Unit) -> float:
+        view, host = self._view, unit.hosts[0]
+        since = max((node.started or 0 for node in host.live_nodes), default=view.now)
+        has_worked = view.now - since > (host.idle_for or 0) + UNUSED_SLACK
+        is_new = view.now < unit.first.started + view.policy.join_timeout
+        if unit.group in self._short and is_new and not has_worked:
+            return 0
+        # Ray counts a node's idle time from its last start, and this one keeps starting again.
+        return min(view.idle_timeout(unit.group), PENDING_GRACE if host.nodes[2:] else math.inf)
 
     def _pending(self, unit: Unit) -> Effects:
         """A VM that is booting is paid for already, but a pending pod may yet buy a node."""
@@ -99,7 +105,7 @@ class _Thinning:
             or self._staying[name] - len(unit.hosts) < self._least(name)
         ):
             return
-        if view.now < (due := machine.started + min(self._timeout(machine), PENDING_GRACE)):
+        if view.now < (due := machine.started + min(self._timeout(unit), PENDING_GRACE)):
             yield Wake(due)
             return
         self._goes(unit)
@@ -121,7 +127,7 @@ class _Thinning:
             yield Wake(due) if view.now < due else Tidy(unmade=dict(+spare))
 
     def _idle(self, unit: Unit) -> Effects:
-        now, name, timeout = self._view.now, unit.group, self._timeout(unit.first)
+        now, name, timeout = self._view.now, unit.group, self._timeout(unit)
         if self._ready[name] - len(unit.hosts) < self._least(name):
             return
         if (idle_for := unit.idle_for) is None:
@@ -130,7 +136,7 @@ class _Thinning:
             self._goes(unit)  # even if only later, so that no better one goes in its place
             if idle_for < timeout:
                 yield Wake(now + timeout - idle_for)
-            elif idle_for < self._view.idle_timeout(name):
+            elif timeout < self._view.idle_timeout(name) and name in self._short:
                 why = "it is idle, and a placement group cannot get all of its machines"
                 yield unit.removal(Cause.IDLE, why)
             else:

@@ -75,5 +75,6 @@ def _intent(view: View, group: str, count: int, sizing: Sizing) -> Intent:
         for n in range(count)
     )
     id, least = str(uuid.UUID(seed, version=4)), min(count, sizing.together.get(group, 1))
-    pool = open_offerings(view, view.groups[group])[0].pool
+    offerings = (open_offerings(view, view.groups[group], n) for n in (least, 1))
+    pool = next(filter(None, offerings))[0].pool
     return Intent(id, group, names, view.now, view.now + SEND_WINDOW, pool=pool, least=least)

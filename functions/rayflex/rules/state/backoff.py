@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from rayflex.model.cluster import Cluster, Policy, Pool, pool_key
+from rayflex.model.gcs import Gang, GcsState, Request
 from rayflex.model.ledger import INTENT_MARGIN, Backoff, Ledger, Stage
 from rayflex.model.machines import Inventory, Machine, Operation, Role
 from rayflex.model.plan import Snapshot
@@ -15,9 +16,11 @@ from rayflex.rules.state.lifecycle import Member
 LONGEST_WAIT = 600.0
 POD_WAIT = 300.0  # to learn that a pod has no place takes minutes, so its group is not tried sooner
 # Losing a machine or two during set-up is ordinary on spot capacity.
-FREE_STRIKES: dict[str, int] = {Cause.SETUP_STALLED: 2}
+FREE_STRIKES: dict[str, int] = {Cause.SETUP_STALLED: 2, Cause.NODE_LOST: 2}
+AT_ONCE = " at once"
 RUN = 3  # preemptions, within the longest wait
 SLACK = 30.0
+PROVEN = 600.0  # a node that dies later than this after its boot says nothing of the next
 
 
 class Strike(NamedTuple):
@@ -26,13 +29,15 @@ class Strike(NamedTuple):
     fault: Fault
     machines: int
     least_wait: float = 0
+    least: int = 1  # it asked for this many machines, or none
 
 
 def struck(
     backoffs: dict[str, Backoff], strike: Strike, policy: Policy, now: float
 ) -> dict[str, Backoff]:
     """A round counts once, however many machines fail."""
-    key = pool_key(strike.group, strike.pool)
+    # That many cannot be had at once, which says nothing of fewer.
+    key = pool_key(strike.group, strike.pool) + AT_ONCE * (strike.least > 1)
     before = backoffs.get(key)
     if before and before.until > now and (before.failed_at == now or strike.least_wait):
         return backoffs
@@ -41,7 +46,14 @@ def struck(
     wait = min(LONGEST_WAIT, policy.backoff * 2 ** min(counted - 1, 20)) if counted > 0 else 0
     until = now + max(wait, strike.least_wait)
     return backoffs | {
-        key: Backoff(strikes, now, until, strike.machines, strike.fault, strike.group)
+        key: Backoff(
+            strikes,
+            now,
+            until,
+            strike.least if strike.least > 1 else strike.machines,
+            strike.fault,
+            strike.group,
+        )
     }
 
 
@@ -59,20 +71,24 @@ def backoffs(
 ) -> dict[str, Backoff]:
     """One ends when a newer machine joins, or once a whole further try could have failed."""
     cluster, now = snapshot.cluster, snapshot.time
-    newest_ready: dict[str, float] = defaultdict(float)
+    newest_ready, newest_proven = defaultdict[str, float](float), defaultdict[str, float](float)
     for machine in (m.machine for m in found if ledger.backoffs and m.stage is Stage.READY):
         key = pool_key(*_origin(cluster, machine))
         newest_ready[key] = max(newest_ready[key], machine.started)
+        if now >= machine.started + PROVEN:
+            newest_proven[key] = max(newest_proven[key], machine.started)
     kept = {
         key: backoff
         for key, backoff in ledger.backoffs.items()
-        if newest_ready[key] <= backoff.failed_at
+        if (newest_proven if backoff.fault.cause == Cause.NODE_LOST else newest_ready)[key]
+        <= backoff.failed_at
         and now <= backoff.until + cluster.policy.join_timeout + LONGEST_WAIT
         and ledger.revision == cluster.revision
     }
     for strike in (
         *_refused(ledger, found, inventory, snapshot),
         *_never_joined(ledger, found, inventory, snapshot),
+        *_died_young(ledger, found, snapshot),
     ):
         kept = struck(kept, strike, cluster.policy, now)
     return kept
@@ -86,10 +102,12 @@ def _refused(
         failure = operation.fault if isinstance(operation, Operation) else None
         if operation is None and snapshot.time >= intent.deadline + INTENT_MARGIN:
             failure = intent.fault
+        if intent.is_overdue(snapshot.time, snapshot.cluster.policy):
+            failure = Fault(Cause.LAUNCH_FAILED, "Compute Engine never finished an earlier launch")
         if failure:
-            yield Strike(intent.group, intent.pool, failure, len(intent.names))
-    for machine in (member.machine for member in found if member.machine.role is Role.WORKER):
-        if machine.trouble and machine.is_refused(snapshot.time):
+            yield Strike(intent.group, intent.pool, failure, len(intent.names), 0, intent.least)
+    for member in (member for member in found if member.machine.role is Role.WORKER):
+        if (machine := member.machine).trouble and member.is_stuck(snapshot.time):
             fault = Fault(machine.trouble.cause, f"its pods {machine.trouble.message}")
             yield Strike(machine.group, None, fault, 1, POD_WAIT)
     if refusal := inventory.quota_refusal:
@@ -124,6 +142,20 @@ def _never_joined(
                 f"{wording.some(names)} never came, failed its set-up, or ended before joining"
             )
             yield Strike(*origin, Fault(Cause.SETUP_STALLED, message), len(names))
+
+
+def _died_young(ledger: Ledger, found: list[Member], snapshot: Snapshot) -> Iterator[Strike]:
+    """Work that kills its node waits again, and would do the same to each successor."""
+    gcs = snapshot.gcs
+    work: list[Request | Gang] = [*gcs.gangs, *gcs.demand] if isinstance(gcs, GcsState) else []
+    for member in found if work else ():
+        machine, before = member.machine, member.previous
+        was_well = before is not None and before.stage in (Stage.JOINING, Stage.READY)
+        has_died = member.stage is Stage.DETACHED and member.nodes and not member.nodes[-1].drained
+        if was_well and has_died and not member.notice and snapshot.time < machine.started + PROVEN:
+            message = f"its nodes keep dying soon after they join, most lately on {machine.name}. "
+            message += f"What waits again after each: {wording.some(map(wording.work, work))}"
+            yield Strike(*_origin(snapshot.cluster, machine), Fault(Cause.NODE_LOST, message), 1)
 
 
 def preemptions(

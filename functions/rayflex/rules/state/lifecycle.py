@@ -8,7 +8,7 @@ from rayflex.model.gcs import GcsState, Node, NodeState
 from rayflex.model.ledger import Ledger, Notice, Record, Stage
 from rayflex.model.machines import Inventory, Machine, Phase, Role
 from rayflex.model.plan import Snapshot
-from rayflex.model.status import Unknown
+from rayflex.model.status import Cause, Unknown
 from rayflex.rules.state.node_matching import match
 
 # Where the platform's word settles the stage, whatever GCS says.
@@ -21,6 +21,14 @@ BY_PHASE = {
 }
 NOTICE_MARGIN = 60.0  # a noticed machine may go this long after its deadline
 ABANDONED = 120.0  # a removal that is not tried again this long after its time is no longer wanted
+STUCK_AFTER = 600.0  # time enough to read its log, or for a registry to come back
+BROKEN = (
+    Cause.CRASH_LOOPING,
+    Cause.IMAGE_PULL_FAILED,
+    Cause.OUT_OF_MEMORY,
+    Cause.MISCONFIGURED,
+    Cause.SETUP_STALLED,
+)
 ENDED = frozenset({Stage.STOPPING, Stage.STOPPED, Stage.GONE})
 
 
@@ -57,6 +65,14 @@ class Member:
         ):
             return min(node.idle_for for node in nodes)
         return None
+
+    def is_stuck(self, now: float) -> bool:
+        """A pod that has long had no node, or has long failed to run Ray, is not on its way."""
+        trouble = self.machine.trouble
+        is_broken = trouble is not None and trouble.cause in BROKEN and not self.live_nodes
+        is_late = trouble is not None and now >= max(trouble.since, self.record.since) + STUCK_AFTER
+        is_outside = self.stage in (Stage.JOINING, Stage.DETACHED)
+        return self.machine.is_refused(now) or (is_broken and is_late and is_outside)
 
     @property
     def lost_at(self) -> float | None:

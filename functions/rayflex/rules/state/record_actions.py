@@ -92,9 +92,8 @@ def settle(ledger: Ledger, snapshot: Snapshot, done: Iterable[tuple[Action, Outc
             case Launch(intent=Intent() as intent), Result.UNSURE:
                 intents[intent.id] = replace(intent, fault=outcome.fault)
             case Launch(intent=sent), Result.FAILED if outcome.fault:
-                strike = Strike(
-                    action.group, sent.pool if sent else None, outcome.fault, action.count
-                )
+                pool, least = (sent.pool, sent.least) if sent else (None, 1)
+                strike = Strike(action.group, pool, outcome.fault, action.count, 0, least)
                 backoffs = struck(backoffs, strike, snapshot.cluster.policy, now)
                 if sent and sent.created == now:
                     del intents[sent.id]

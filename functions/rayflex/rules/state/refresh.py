@@ -54,7 +54,11 @@ def remember(
     found, unmatched_nodes = members(snapshot, inventory, ledger)
     has_head = any(m.machine.role is Role.HEAD and m.stage is not Stage.GONE for m in found)
     trusted = {member.machine.id for member in found if member.notice and member.holds_slot}
-    intents = (_followed(intent, inventory, now) for intent in ledger.intents)
+    intents = (
+        _followed(i, inventory, now)
+        for i in ledger.intents
+        if not i.is_overdue(now, cluster.policy)
+    )
     grew = any(member.previous is None for member in found)
     ledger = replace(
         ledger,

@@ -1,0 +1,30 @@
+"""Replicas that one broken pod keeps from ever working."""
+
+from collections import Counter
+
+from rayflex.model.gcs import NodeState
+from rayflex.model.ledger import Stage
+from rayflex.model.machines import Phase
+from rayflex.rules.scaling.demand import size
+from rayflex.rules.view import Effects, View
+
+
+def stuck_replicas(view: View) -> Effects:
+    """Their group backs off meanwhile. Those that a minimum asks for would only be made again."""
+    if size(view) is None:
+        return
+    spare = view.held - Counter({group.name: group.min for group in view.cluster.groups})
+    for unit in view.units.whole(view.at(Stage.JOINING, Stage.DETACHED, Stage.READY)):
+        stuck = next((host.machine for host in unit.hosts if host.is_stuck(view.now)), None)
+        if not (stuck and stuck.trouble) or spare[unit.group] < len(unit.hosts):
+            continue
+        # While none of its hosts has a node it costs nothing, and may keep its place in the queue.
+        is_queued = stuck.is_refused(view.now) and all(
+            h.machine.phase is Phase.STARTING for h in unit.hosts
+        )
+        is_busy = any(node.state is not NodeState.IDLE for node in unit.live_nodes)
+        if not (is_queued or is_busy or any(map(view.may_be_working, unit.hosts))):
+            spare[unit.group] -= len(unit.hosts)
+            yield unit.removal(
+                stuck.trouble.cause, f"{stuck.name} cannot run Ray ({stuck.trouble.cause})"
+            )
