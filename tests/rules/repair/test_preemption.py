@@ -3,6 +3,7 @@ import pytest
 from rayflex.model.cluster import Mode
 from rayflex.model.status import Cause, Unknown
 from rayflex.sandbox.compute import vm_events
+from tests.support.world import KEY
 
 
 @pytest.fixture
@@ -199,6 +200,18 @@ def test_a_machine_whose_set_up_has_failed_is_not_waited_for(world):
 
     assert world.ray.running == 1 and broken not in world.workers
     assert "its set-up failed at setup_commands 2" in [a["why"] for a in world.published("action")]
+
+
+def test_a_failed_set_up_that_stays_counts_once(world):
+    world.up()
+    world.ray.set_up_works = False
+    world.ray.want(1)
+    world.run(45)
+    world.enroll(mode="assist")
+    world.workers[0].guest_attributes["rayflex/failed"] = "setup_commands 2"
+    world.run(600)
+
+    assert [backoff.strikes for backoff in world.store.ledger(KEY).backoffs.values()] == [1]
 
 
 def test_a_set_up_that_always_fails_backs_off_and_holds_no_more_than_is_needed(world):

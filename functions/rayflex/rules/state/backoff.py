@@ -122,14 +122,16 @@ def _never_joined(
     ordered = {name for intent in ledger.intents for name in intent.names}
     for member in found:
         machine, before, removal = member.machine, member.previous, member.record.removal
-        if machine.failed_step and not removal:
-            lost[_origin(snapshot.cluster, machine)].add(machine.name)
+        # An old one was cut off from Ray, which says nothing of how new ones fare.
+        is_new = snapshot.time < machine.started + 2 * snapshot.cluster.policy.join_timeout + SLACK
+        if machine.failed_step and is_new and not removal:  # it counts once, though it may stay
+            last = ledger.backoffs.get(pool_key(*_origin(snapshot.cluster, machine)))
+            if not last or last.failed_at < machine.started:
+                lost[_origin(snapshot.cluster, machine)].add(machine.name)
         if machine.role is not Role.WORKER or member.holds_slot or member.record.node:
             continue
         withdrawn = removal and not removal.suspected
         was_joining = before is not None and before.stage is Stage.JOINING and not withdrawn
-        # An old one was cut off from Ray, which says nothing of how new ones fare.
-        is_new = snapshot.time < machine.started + 2 * snapshot.cluster.policy.join_timeout + SLACK
         if (was_joining and is_new) or (before is None and machine.name in ordered):
             lost[_origin(snapshot.cluster, machine)].add(machine.name)
     for intent in ledger.intents:
