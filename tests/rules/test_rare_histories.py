@@ -92,6 +92,22 @@ def test_a_removal_that_is_declined_again_and_again_draws_on_the_budget_once():
     assert len(history.ledger.suspicions) == 1
 
 
+def test_removals_that_failed_for_several_windows_take_turns_within_the_budget():
+    history = History(policy=Policy(removal_budget=1, removal_window=180))
+    workers = [replace(WORKER, id=f"{n + 3}", name=f"w{n}", ip=f"10.0.1.{n}") for n in range(3)]
+    dead = ray(
+        *(
+            replace(node(NodeState.DEAD), id=NodeId(w.id * 56), instance=w.name, ip=w.ip)
+            for w in workers
+        )
+    )
+    for time in range(0, 1000, 10):
+        done = history.at(time, machines(*workers), dead, removal=Result.FAILED)
+        assert sum("remove" in action for action in done) <= 1
+
+    assert all(history.ledger.records[w.id].removal for w in workers)
+
+
 def test_our_own_patch_is_no_revert_although_its_round_died():
     history = on_kuberay(0)
     history.ledger = Ledger(asked={"cpu": 0})

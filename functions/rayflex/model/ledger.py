@@ -36,6 +36,7 @@ class Removal(Struct, frozen=True, omit_defaults=True):
     retry_at: float
     fault: Fault | None = None
     suspected: bool = False
+    charged: float | None = None  # its entry in `Ledger.suspicions`, until that expires
 
 
 class Record(Struct, frozen=True, omit_defaults=True):

@@ -13,14 +13,20 @@ from rayflex.rules.state.units import Unit
 from rayflex.rules.view import Effects, View, Wake
 
 
+def _last_charge(view: View, action: Action) -> float:
+    """Machines take turns, so that one that cannot be deleted does not use up every window."""
+    removal = isinstance(action, Remove) and view.ledger.records[action.machine.id].removal
+    return (removal and removal.charged) or 0
+
+
 def restrain(view: View, proposed: Iterable[Action]) -> Effects:
-    policy = view.policy
-    budget = policy.removal_budget - len(view.ledger.suspicions)
+    policy, suspicions = view.policy, view.ledger.suspicions
+    budget = policy.removal_budget - len(suspicions)
     is_held_up = view.traits.keeps_count and view.cluster.resource.awaits_deletions
     frozen = {worker.machine.group for worker in view.lingering if is_held_up}
     by_id = {worker.machine.id: worker for worker in view.workers}
     removing, held = set[str](), []
-    for action in proposed:
+    for action in sorted(proposed, key=lambda action: _last_charge(view, action)):
         if not action.is_allowed_in(view.mode):
             continue
         if not isinstance(action, Remove):
@@ -49,7 +55,7 @@ def restrain(view: View, proposed: Iterable[Action]) -> Effects:
         if machine.is_kept_by(view.cluster):
             action = replace(action, why=f"{action.why}; it is stopped, not deleted")
         earlier = view.ledger.records[machine.id].removal
-        charged = action.on_suspicion and not (earlier and earlier.suspected)
+        charged = action.on_suspicion and not (earlier and earlier.charged in suspicions)
         if earlier and view.now < earlier.retry_at:
             yield Wake(earlier.retry_at)
         elif action.on_suspicion and view.now < view.rejoined_by:
@@ -61,7 +67,7 @@ def restrain(view: View, proposed: Iterable[Action]) -> Effects:
             removing.update([machine.id, *(fellow.id for fellow in action.fellows)])
             yield action
     if held:
-        yield Wake(min(view.ledger.suspicions, default=view.now) + policy.removal_window)
+        yield Wake(min(suspicions, default=view.now) + policy.removal_window)
         yield Finding(
             Cause.BUDGET_SPENT,
             Severity.ERROR,

@@ -57,11 +57,14 @@ def intend(ledger: Ledger, actions: Iterable[Action], now: float) -> Ledger:
             asked.pop(action.machine.group, None)
             to_delete.update(machine.name for machine in (action.machine, *action.fellows))
             record = records[action.machine.id]
-            attempts = record.removal.attempts if record.removal else 0
-            removal = Removal(attempts + 1, now + REMOVAL_RETRY, suspected=action.on_suspicion)
-            records[action.machine.id] = replace(record, removal=removal)
-            if action.on_suspicion and not (record.removal and record.removal.suspected):
+            last = record.removal or Removal(0, now)
+            if action.on_suspicion and last.charged not in ledger.suspicions:
+                last = replace(last, charged=now)
                 suspicions.append(now)
+            removal = Removal(
+                last.attempts + 1, now + REMOVAL_RETRY, None, action.on_suspicion, last.charged
+            )
+            records[action.machine.id] = replace(record, removal=removal)
     return replace(
         ledger,
         records=records,
