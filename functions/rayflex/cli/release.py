@@ -29,7 +29,9 @@ def _lease(services: Services, key: str) -> Lease:
 
 
 def release(cluster: Name, contexts: Contexts = None, namespaces: Namespaces = None) -> None:
-    """Leave a cluster as if Rayflex had never been there. No machine is touched.
+    """Stop serving a cluster, and remove what Rayflex wrote on it.
+
+    No machine is touched.
 
     Example: rayflex release ml/train
     """
