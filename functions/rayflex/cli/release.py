@@ -29,9 +29,7 @@ def _lease(services: Services, key: str) -> Lease:
 
 
 def release(cluster: Name, contexts: Contexts = None, namespaces: Namespaces = None) -> None:
-    """Stop serving a cluster, and remove what Rayflex wrote on it.
-
-    No machine is touched.
+    """Stop serving a cluster, and remove what Rayflex wrote on it. No machine is touched.
 
     Example: rayflex release ml/train
     """

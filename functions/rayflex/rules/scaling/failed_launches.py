@@ -42,10 +42,8 @@ def failing_groups(view: View) -> Effects:
         if group.name not in wanted or not all(keys):
             continue
         last = max(keys, key=lambda key: struck[key].failed_at)
-        fault, by = (
-            struck[last].fault,
-            f" by {struck[last].machines}{AT_ONCE}" * last.endswith(AT_ONCE),
-        )
+        fault = struck[last].fault
+        by = f" by {struck[last].machines}{AT_ONCE}" if last.endswith(AT_ONCE) else ""
         if not (view.traits.keeps_count and fault.cause in NO_ROOM):  # its pods have their finding
             remedy = LAUNCH_REMEDIES.get(fault.cause, "Correct that in the group's definition.")
             message = f"Group {group.name} cannot grow{by}: {fault.message}"
@@ -64,11 +62,8 @@ def _unfollowed_launches(view: View) -> Iterator[Finding]:
         )
         if not fault and view.now > intent.created + view.policy.stall_timeout:
             fault = Fault(Cause.LAUNCH_FAILED, "Compute Engine has not finished it")
-        if (
-            fault
-            and view.now > intent.created + PATIENCE
-            and pool_key(intent.group, intent.pool) not in view.ledger.backoffs
-        ):
+        is_backing_off = pool_key(intent.group, intent.pool) in view.ledger.backoffs
+        if fault and view.now > intent.created + PATIENCE and not is_backing_off:
             stuck[intent.group] = fault
     for group, fault in sorted(stuck.items()):
         message = f"A launch of group {group} cannot be made or followed: {fault.message}"

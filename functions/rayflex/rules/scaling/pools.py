@@ -12,18 +12,20 @@ from rayflex.rules.state.backoff import AT_ONCE, RUN
 from rayflex.rules.view import View
 
 
+def _waiting(view: View, key: str) -> Backoff | None:
+    backoff = view.ledger.backoffs.get(key)
+    return backoff if backoff and view.now < backoff.until else None
+
+
 def _backoff(view: View, offering: Offering, least: int = 1) -> Backoff | None:
     """That keeps it from being asked for `least` machines at once."""
-    found = (view.ledger.backoffs.get(offering.key + end) for end in ("", AT_ONCE))
-    alone, at_once = (
-        backoff if backoff and view.now < backoff.until else None for backoff in found
-    )
-    return alone or (at_once if at_once and least >= at_once.machines else None)
+    at_once = _waiting(view, offering.key + AT_ONCE)
+    is_too_many = at_once and least >= at_once.machines
+    return _waiting(view, offering.key) or (at_once if is_too_many else None)
 
 
 def refused_at_once(view: View, group: Group) -> list[int]:
-    found = (view.ledger.backoffs.get(offering.key + AT_ONCE) for offering in group.offerings)
-    return [backoff.machines for backoff in found if backoff and view.now < backoff.until]
+    return [b.machines for o in group.offerings if (b := _waiting(view, o.key + AT_ONCE))]
 
 
 def _is_shaky(view: View, offering: Offering) -> bool:
@@ -76,8 +78,6 @@ def skipped_pools(view: View) -> Iterator[Finding]:
             if backoff := _backoff(view, offering):
                 fault = backoff.fault
             if backoff or _is_shaky(view, offering):
-                message = (
-                    f"Pool {offering.key} is backing off, so the next is used: {fault.message}"
-                )
-                remedy = "None: it will be tried again."
-                yield Finding(fault.cause, Severity.INFO, offering.key, message, remedy)
+                key, remedy = offering.key, "None: it will be tried again."
+                message = f"Pool {key} is backing off, so the next is used: {fault.message}"
+                yield Finding(fault.cause, Severity.INFO, key, message, remedy)

@@ -45,16 +45,8 @@ def struck(
     counted = strikes - FREE_STRIKES.get(strike.fault.cause, 0)
     wait = min(LONGEST_WAIT, policy.backoff * 2 ** min(counted - 1, 20)) if counted > 0 else 0
     until = now + max(wait, strike.least_wait)
-    return backoffs | {
-        key: Backoff(
-            strikes,
-            now,
-            until,
-            strike.least if strike.least > 1 else strike.machines,
-            strike.fault,
-            strike.group,
-        )
-    }
+    machines = strike.least if strike.least > 1 else strike.machines
+    return backoffs | {key: Backoff(strikes, now, until, machines, strike.fault, strike.group)}
 
 
 def _origin(cluster: Cluster, machine: Machine) -> tuple[str, Pool | None]:
@@ -140,9 +132,8 @@ def _never_joined(
             lost[intent.group, intent.pool] |= inventory.absent.intersection(intent.names)
     for origin, names in lost.items():
         if names:
-            message = (
-                f"{wording.some(names)} never came, failed its set-up, or ended before joining"
-            )
+            who = wording.some(names)
+            message = f"{who} never came, failed its set-up, or ended before joining"
             yield Strike(*origin, Fault(Cause.SETUP_STALLED, message), len(names))
 
 

@@ -45,7 +45,7 @@ def remember(
         _with_checkup(_with_gcs(ledger, snapshot), snapshot),
         notices=ledger.notices | dict(_notices(signals, now)),
         suspicions=tuple(
-            at for at in ledger.suspicions if now < at + snapshot.cluster.policy.removal_window
+            at for at in ledger.suspicions if now < at + cluster.policy.removal_window
         ),
     )
     if isinstance(inventory := snapshot.inventory, Unknown):
@@ -54,11 +54,7 @@ def remember(
     found, unmatched_nodes = members(snapshot, inventory, ledger)
     has_head = any(m.machine.role is Role.HEAD and m.stage is not Stage.GONE for m in found)
     trusted = {member.machine.id for member in found if member.notice and member.holds_slot}
-    intents = (
-        _followed(i, inventory, now)
-        for i in ledger.intents
-        if not i.is_overdue(now, cluster.policy)
-    )
+    intents = (_followed(intent, inventory, now) for intent in ledger.intents)
     grew = any(member.previous is None for member in found)
     ledger = replace(
         ledger,
@@ -67,7 +63,7 @@ def remember(
         notices={id: n for id, n in ledger.notices.items() if id in trusted or now < n.deadline},
         backoffs=backoffs(ledger, found, inventory, snapshot),
         preemptions=preemptions(ledger, found, snapshot),
-        intents=tuple(intent for intent in intents if intent),
+        intents=tuple(i for i in intents if i and not i.is_overdue(now, cluster.policy)),
         stalled_since=None if grew else ledger.stalled_since,
         unreadable_since=None,
         learnt=learnt(ledger, found, snapshot),
