@@ -38,7 +38,7 @@ BUGS = {
     "launches in flight not counted": (
         demand._problem,
         "view.in_flight - view.refused",
-        "Counter()",
+        "by_group(())",
         "over the maximum",
     ),
     "removal without a drain": (Unit.removal, "self.live_nodes", "()", "without a drain"),

@@ -67,7 +67,8 @@ def refusal(status: int, reasons: list[tuple[str, str]]) -> GoogleError:
 
 
 @contextmanager
-def translated(what: str = "Compute") -> Iterator[None]:
+def translated(what: str = "") -> Iterator[None]:
+    """`what` names any service but Compute, whose own messages say enough."""
     from google.api_core.exceptions import GoogleAPIError
     from google.auth.exceptions import GoogleAuthError
     from google.protobuf.json_format import ParseError
@@ -77,11 +78,10 @@ def translated(what: str = "Compute") -> Iterator[None]:
         yield
     except (GoogleAPIError, GoogleAuthError, RequestException, ParseError) as error:
         listed = (each for each in getattr(error, "errors", None) or () if isinstance(each, dict))
-        reasons = [(str(each.get("reason")), str(each.get("message", ""))) for each in listed]
+        reasons = [(str(e.get("reason")), str(e.get("message", ""))) for e in listed if not what]
         unreached = f"it could not be reached ({type(error).__name__})"
-        words = getattr(error, "message", "")[:300] or unreached
-        status = int(getattr(error, "code", None) or 0)
-        raise refusal(status, reasons or [("", f"{what}: {words}")]) from None
+        words = f"{what or 'Compute'}: {getattr(error, 'message', '')[:300] or unreached}"
+        raise refusal(int(getattr(error, "code", None) or 0), reasons or [("", words)]) from None
 
 
 def unless_missing(path: str, call: Callable[[], Json]) -> Json | None:
