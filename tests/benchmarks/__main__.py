@@ -10,6 +10,7 @@ BENCHMARKS = {
     "cold-start": "cold_start",
     "cost": "monthly_cost",
     "replay": "replay",
+    "dump": "dump",
     "storm": "storm",
     "scale": "scale",
     "sweep": "sweep",

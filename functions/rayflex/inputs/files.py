@@ -2,7 +2,6 @@
 
 import io
 import json
-import math
 import re
 import sys
 from collections.abc import Iterable, Iterator
@@ -12,10 +11,10 @@ from typing import Any
 
 import yaml
 
+from rayflex.inputs.yaml_values import yaml_values
 from rayflex.model.errors import BadInput
 
 LARGEST_FILE = 256 * 2**20
-MOST_ALIASED = 1_000_000  # values that aliases and merges add to those written
 DEEPEST = 200
 JSON_START = re.compile(r'\s*[\[{][\[\]{}\s]*("|$)')
 # What kubectl and gcloud print beside their output, and `2>&1` saves with it; and the byte-order
@@ -87,49 +86,13 @@ def json_in(text: str, path: str) -> list[object]:
     return _checked(documents, path)
 
 
-class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
-    """Times stay text, as they do in JSON; and of two values for a key, neither is dropped."""
-
-    def flatten_mapping(self, node: yaml.MappingNode) -> None:
-        if not vars(node).get("is_checked"):  # once merged, it may rightly hold a key twice
-            vars(node)["is_checked"], values = True, dict[str, object]()
-            for key, value in node.value:
-                is_plain = isinstance(key.value, str) and key.value != "<<"
-                if is_plain and values.setdefault(key.value, value.value) != value.value:
-                    problem = f"{key.value} is given twice. Drop one, or put --- between documents"
-                    raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
-        super().flatten_mapping(node)
-
-
-for _tag in ("timestamp", "value"):  # the second is a bare =
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_yaml_str)
-
-
-def _within_limits(text: str, path: str) -> None:
-    """Before anything is built: the C loader would overflow its stack, and a merge copies."""
-    aliased = 0
-    sizes: dict[str | None, float] = {}
-    starts: list[tuple[str | None, int]] = []
-    for written, event in enumerate(yaml.parse(text, _Loader)):
-        if isinstance(event, yaml.CollectionStartEvent):
-            starts.append((event.anchor, written + aliased))
-            sizes[event.anchor] = math.inf
-        elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, start = starts.pop()
-            sizes[anchor] = written + aliased - start
-        elif isinstance(event, yaml.AliasEvent):
-            if aliased + (size := sizes.get(event.anchor, 0)) > MOST_ALIASED:
-                what = f"its aliases expand to over {MOST_ALIASED:,} values"
-                raise BadInput(f"{path}: {'an alias holds itself' if size == math.inf else what}")
-            aliased += int(size)
-        if len(starts) > DEEPEST:
-            raise _too_deep(path)
-
-
 def _from_yaml(text: str, path: str) -> list[object]:
     try:
-        _within_limits(text, path)
-        documents = [d for d in yaml.load_all(text, _Loader) if d is not None]
+        documents = [each for each in yaml_values(text, DEEPEST) if each is not None]
+    except RecursionError:
+        raise _too_deep(path) from None
+    except OverflowError as error:
+        raise BadInput(f"{path}: {error}") from None
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise BadInput(f"{path}{line}: not YAML: {error.problem}") from None
