@@ -12,6 +12,7 @@ from rayflex.inputs.journals import as_line, read_rounds
 from rayflex.model.control import Pause
 from rayflex.model.gcs import LabelRule, Request
 from rayflex.rules.state.fingerprints import digest
+from tests.simulation.draw import drawn
 from tests.simulation.runs import journal_of
 from tests.support.files import DATA
 
@@ -104,6 +105,6 @@ def test_the_newer_of_two_floors_stays_the_newer(round):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_a_simulated_life_is_decided_the_same_without_its_names(seed, tmp_path):
-    rounds = anonymous(*rounds_in(journal_of(seed, tmp_path)))
+    rounds = anonymous(*rounds_in(journal_of(drawn(seed), tmp_path)))
 
     assert rounds and [line for round in rounds if round.plan for line in changes(round)] == []

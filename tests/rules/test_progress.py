@@ -148,8 +148,8 @@ def test_a_broken_pod_gives_its_work_to_another_group_and_goes(cause):
     assert history.plan.actions[0].group == "other"
 
 
-def test_a_broken_pod_that_a_minimum_asks_for_stays():
+def test_a_broken_pod_that_a_minimum_asks_for_is_made_again():
     history = History(replace(CPU, min=1, wanted=1), operator=Operator("uid"))
     seen = machines(broken(WORKER, "CrashLooping")), ray()
 
-    assert history.at(0, *seen) == history.at(LATE, *seen) == []
+    assert [history.at(time, *seen) for time in (0, LATE)] == [[], ["remove"]]

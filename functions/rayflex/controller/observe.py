@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from rayflex.model.errors import BadInput, Unavailable
 from rayflex.model.gcs import GcsState
 from rayflex.model.ledger import Checkup, Ledger
-from rayflex.model.machines import Inventory
+from rayflex.model.machines import Inventory, Role
 from rayflex.model.plan import Snapshot
 from rayflex.model.redis import OWN_HOST
 from rayflex.model.route import Route
@@ -68,16 +68,23 @@ def observed(
     heads = inventory.running_heads if isinstance(inventory, Inventory) else []
     state: GcsState | Unknown = Unknown("No head runs.")
     gcs, address = None, ""
+    # The head's zone cannot be listed. Its GCS shows that it runs, if it is the one that we knew.
+    is_unlisted = isinstance(inventory, Inventory) and any(
+        record.role is Role.HEAD and record.zone in inventory.unread
+        for record in ledger.records.values()
+    )
     with ExitStack() as stack:
         if len(heads) > 1:
             names = ", ".join(sorted(head.name for head in heads))
             state = Unknown(f"Several heads run: {names}.", Cause.MISCONFIGURED)
-        elif heads:
-            address = f"{heads[0].ip}:{site.cluster.gcs_port}"
+        elif heads or (is_unlisted and ledger.gcs_address):
+            address = f"{heads[0].ip}:{site.cluster.gcs_port}" if heads else ledger.gcs_address
             try:
                 gcs = stack.enter_context(site.gcs(address))
                 state = gcs.read()
             except Unavailable as error:
                 gcs, state = None, Unknown(str(error), error.cause)
+            if not heads and isinstance(state, GcsState) and state.heads != ledger.gcs_heads:
+                gcs, state = None, Unknown("Another head than the last answers at its address.")
         snapshot = Snapshot(now, site.cluster, inventory, state, address)
         yield _checked_up(site, snapshot, ledger, signals), gcs

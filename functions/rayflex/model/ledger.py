@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from rayflex.model.cluster import Policy, Pool, Resources
+from rayflex.model.cluster import Pool, Resources
 from rayflex.model.gcs import Health
 from rayflex.model.machines import Role
 from rayflex.model.redis import Redis
@@ -72,10 +72,6 @@ class Intent(Struct, frozen=True, omit_defaults=True):
     fault: Fault | None = None  # why it has not been accepted yet
     pool: Pool | None = None
     least: int = 1  # fewer would serve no gang, so then it is all or nothing
-
-    def is_overdue(self, now: float, policy: Policy) -> bool:
-        """Should its machines still come, they are counted then, and any surplus is removed."""
-        return now >= self.deadline + INTENT_MARGIN + policy.join_timeout
 
 
 class Notice(Struct, frozen=True):
@@ -157,6 +153,7 @@ class Ledger(Struct, frozen=True, omit_defaults=True):
     revision: str = ""  # the cluster's, when the back-offs were earned
     headless_since: float | None = None
     unmade_since: float | None = None  # the operator owes workers
+    owed_since: dict[str, float] = {}  # the same, by group
     stalled_since: float | None = None
     unreadable_since: float | None = None  # the platform
     gcs_failing_since: float | None = None

@@ -89,6 +89,7 @@ class Inventory(Struct, frozen=True, tag="inventory"):
     findings: tuple[Finding, ...] = ()  # why machines are not made, or the cluster not deleted
     notes: tuple[Finding, ...] = ()  # on what surrounds the cluster
     route: Route | Unknown | None = None
+    unread: frozenset[str] = frozenset()  # the zones that could not be listed
     # Its owner may overwrite it at any time, and has other counts or settings; or lower counts.
     owner_differs: bool = False
     owner_is_short: bool = False
@@ -97,10 +98,6 @@ class Inventory(Struct, frozen=True, tag="inventory"):
     @property
     def running_heads(self) -> list[Machine]:
         return [m for m in self.machines if m.role is Role.HEAD and m.phase is Phase.RUNNING]
-
-    @property
-    def quota_refusal(self) -> Finding | None:
-        return next((f for f in self.findings if f.cause == Cause.QUOTA_EXCEEDED), None)
 
     def unmade(self, cluster: Cluster) -> Counter[str]:
         """By group, the workers that an operator should have made, and has not."""

@@ -23,7 +23,7 @@ def _objection(view: View, route: Route, member: Member) -> str | None:
     """Why it must get no traffic; None if nothing is known against it."""
     if route.standby:
         return "another cluster of its RayService serves"
-    if not member.holds_slot:
+    if not member.holds_slot or member.stage is Stage.SUSPENDED:
         return f"it is {member.machine.phase}"
     if member.notice or member.stage is Stage.LEAVING:
         return "it is about to leave"
@@ -38,7 +38,8 @@ def _objection(view: View, route: Route, member: Member) -> str | None:
 def _admits(route: Route, member: Member) -> bool:
     passes = route.proxies.get(member.machine.id)
     # Behind a probe, the label only withdraws an objection.
-    vouched = passes is not None if route.gated else bool(passes) and member.machine.ready
+    is_set_up = member.machine.ready or member.machine.launched_by_us  # which starts Ray last
+    vouched = passes is not None if route.gated else bool(passes) and is_set_up
     return member.stage is Stage.READY and vouched
 
 

@@ -25,6 +25,7 @@ VMS = Traits(
         "head set-up": "Run `ray up` again, and read its output for the command that fails or "
         "hangs.",
         "worker set-up": "Read the machine's serial console for the set-up step that failed.",
+        "removal": "Check its operations, its deletion protection and Rayflex's permissions.",
         "raylet": "Read /tmp/ray/session_latest/logs/raylet.out on the machine.",
         "autoscaler": "Read /tmp/ray/session_latest/logs/monitor.log on the head.",
     },
@@ -37,7 +38,8 @@ KUBERAY = Traits(
     probes_readiness=True,
     shows_conditions=True,
     remedies=dict.fromkeys(VMS.remedies, "Read its log with `kubectl logs`.")
-    | {"autoscaler": "Read the autoscaler's log: the head pod's `autoscaler` container."},
+    | {"autoscaler": "Read the autoscaler's log: the head pod's `autoscaler` container."}
+    | {"removal": "Check that the operator runs, and Rayflex's permissions."},
 )
 
 

@@ -16,7 +16,9 @@ from rayflex.model.plan import Snapshot
 from rayflex.model.route import Route
 from rayflex.model.status import Finding
 from rayflex.rules.state.lifecycle import Member
+from rayflex.rules.state.owed_pods import MOMENTS, given_up
 from rayflex.rules.state.units import Units, by_group
+from rayflex.rules.state.waits import State, Wait, wait_of
 from rayflex.rules.traits import Traits, traits_of
 
 POLL = 5.0  # seconds between looks at something under way
@@ -143,6 +145,18 @@ class View:
     def at(self, *stages: Stage) -> list[Member]:
         return [worker for worker in self.workers if worker.stage in stages]
 
+    @cached_property
+    def _waits(self) -> list[tuple[Member, Wait]]:
+        return [(w, wait) for w in self.workers if (wait := wait_of(w, self.policy))]
+
+    def waiting(self, *states: State) -> list[tuple[Member, Wait]]:
+        return [(worker, wait) for worker, wait in self._waits if wait.state in states]
+
+    @cached_property
+    def overdue(self) -> set[str]:
+        """The ids of the workers that are no longer waited for."""
+        return {worker.machine.id for worker, wait in self._waits if self.now >= wait.due}
+
     def count(self, *stages: Stage) -> Counter[str]:
         return by_group(self.at(*stages))
 
@@ -181,8 +195,9 @@ class View:
     @cached_property
     def refused(self) -> Counter[str]:
         """By group, those of `in_flight` that the operator cannot make for now."""
-        is_all = self.inventory and self.inventory.quota_refusal
-        return Counter({g: n for g, n in self.unmade.items() if is_all or g in self.frozen})
+        inventory = self.inventory or Inventory(())
+        groups = given_up(self.ledger, inventory, self.policy, self.now).keys() | self.frozen.keys()
+        return Counter({name: n for name, n in self.in_flight.items() if name in groups})
 
     @cached_property
     def unmade(self) -> Counter[str]:
@@ -204,9 +219,10 @@ class View:
 
         By group, such pods; where it has indeed not made those that it should.
         """
-        since, blockers = self.ledger.unmade_since, defaultdict(list)
-        for worker in self.lingering if since and self.now >= since + 3 * POLL else ():
-            if self.unmade[worker.machine.group]:
+        blockers = defaultdict(list)
+        for worker in self.lingering:
+            since = self.ledger.owed_since.get(worker.machine.group, self.now)
+            if self.unmade[worker.machine.group] and self.now >= since + MOMENTS:
                 blockers[worker.machine.group].append(worker)
         return dict(blockers)
 

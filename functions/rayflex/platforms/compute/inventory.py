@@ -67,6 +67,7 @@ def read_inventory(
         gone=confirmed_gone(missing, answers, instances),
         absent=absent,
         operations=operations,
+        unread=frozenset(unread),
         notes=tuple(unread_zone(zone, unread[zone]) for zone in sorted(unread)),
     ), instances
 

@@ -42,23 +42,23 @@ def list_instances(
 ) -> tuple[list[Json], dict[str, GoogleError]]:
     """The VMs, and the zones that could not be listed. `remembered` are the ledger's zones.
 
-    The head's zone must be read. So must each pool's, until the ledger knows what is there.
+    Raises GoogleError if none could be, or if the head's could not and has never been.
     """
     cluster, home = enrolment.cluster.name, enrolment.zone
     is_new = not ledger.records and (not ledger.conditions or ledger.unreadable_since is not None)
-    needed, unread = enrolment.zones if is_new else {home}, dict[str, GoogleError]()
+    unread = dict[str, GoogleError]()
 
     def in_zone(zone: str) -> list[Json]:
         try:
             return zones(zone).instances(cluster)
         except GoogleError as error:
-            if zone in needed:
-                raise
             unread[zone] = error
             return []
 
     known = sorted({*enrolment.zones, *remembered})
     vms = [vm for found in fan_out(in_zone, known) for vm in found]
+    if home in unread and (len(unread) == len(known) or not ledger.gcs_heads):
+        raise unread[home]
     if is_new or search:
         nearby = members_nearby(zones(home), cluster, home)
         vms += [vm for vm in nearby if vm["zone"].rpartition("/")[2] not in known]
@@ -66,7 +66,6 @@ def list_instances(
 
 
 def unread_zone(zone: str, error: GoogleError) -> Finding:
-    """Its subject is the zone, which keeps launches out of it."""
     message = f"The VMs in {zone} cannot be listed, so none is launched or removed there: {error}"
     remedy = "Wait: its workers still count, and the other zones are served."
     return Finding(error.cause, Severity.WARNING, zone, message, remedy)

@@ -8,8 +8,8 @@ from rayflex.model.ledger import Stage
 from rayflex.model.machines import Inventory
 from rayflex.model.status import Cause, Finding, Severity, Unknown
 from rayflex.rules.diagnosis.machine_faults import head_trouble
-from rayflex.rules.diagnosis.missing_workers import OPERATOR_PATIENCE
 from rayflex.rules.state.head_restarts import head_loop
+from rayflex.rules.state.waits import State, wait
 from rayflex.rules.view import Effects, View, once
 
 
@@ -92,7 +92,7 @@ def _replaced_head(view: View, inventory: Inventory) -> Finding | None:
         return Finding(Cause.SUSPENDED, Severity.INFO, name, message, remedy)
     if (own := head_trouble(view)) or since is None:
         return own
-    is_late = view.now >= since + OPERATOR_PATIENCE
+    is_late = view.now >= wait(State.UNMADE, since, view.policy).late
     if operator.resuming and not is_late:
         return blocked
     usual = "The operator should make one: check that it runs and watches this namespace."

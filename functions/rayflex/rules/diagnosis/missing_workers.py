@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from rayflex.model.ledger import Stage
 from rayflex.model.status import Cause, Finding, Severity
 from rayflex.rules import wording
-from rayflex.rules.view import LINGER, POLL, Effects, View, Wake
-
-OPERATOR_PATIENCE = 120.0
+from rayflex.rules.state.owed_pods import MOMENTS
+from rayflex.rules.state.waits import State, wait
+from rayflex.rules.view import LINGER, Effects, View, Wake
 
 
 def frozen_groups(view: View) -> Iterator[Finding]:
@@ -15,17 +15,21 @@ def frozen_groups(view: View) -> Iterator[Finding]:
         names = wording.some(worker.machine.name for worker in blockers)
         message = f"The operator makes and deletes no pod of group {group} until {names} has gone."
         remedy = "See what keeps it terminating: a finalizer, or a node that does not answer."
-        since = view.ledger.unmade_since
+        since = view.ledger.owed_since[group]
         yield Finding(Cause.STUCK_TERMINATING, Severity.ERROR, names, message, remedy, since)
 
 
 def unmade_workers(view: View) -> Effects:
     """The operator makes a pod within moments, or says why it cannot."""
-    if (since := view.ledger.unmade_since) is None or not view.inventory or view.inventory.findings:
+    owed = {g: wait(State.UNMADE, at, view.policy) for g, at in view.ledger.owed_since.items()}
+    yield from (
+        Wake(at) for own in owed.values() for at in (own.since + MOMENTS, own.late, own.due)
+    )
+    if not owed or not view.inventory or view.inventory.findings:
         return
-    yield from (Wake(since + 3 * POLL), Wake(since + OPERATOR_PATIENCE))
     yield from (Wake(w.record.since + LINGER) for w in view.at(Stage.STOPPING, Stage.STOPPED))
-    if view.now >= since + OPERATOR_PATIENCE and (unmade := view.unmade - view.refused):
+    late = {group for group, own in owed.items() if view.now >= own.late} - view.frozen.keys()
+    if unmade := {group: count for group, count in view.unmade.items() if group in late}:
         what = wording.some(f"{wording.counted(n, 'pod')} of group {g}" for g, n in unmade.items())
         message = f"The operator has not made {what}, and gives no reason."
         remedy = "Check that it runs and watches this namespace, and read its log."

@@ -7,9 +7,8 @@ from rayflex.model.status import Cause, Finding, Severity
 from rayflex.rules import wording
 from rayflex.rules.repair.preemption import fate
 from rayflex.rules.state.lifecycle import Member
+from rayflex.rules.state.waits import State
 from rayflex.rules.view import Effects, View, Wake
-
-LEAK_AFTER = 600.0
 
 
 def _may_clear(removal: Remove, view: View) -> bool:
@@ -24,15 +23,12 @@ def _may_clear(removal: Remove, view: View) -> bool:
 def stopped_workers(view: View) -> Effects:
     """A stopped machine still pays for its disks, and Ray never deletes one."""
     left: list[Member] = []
-    for worker in view.at(Stage.STOPPED):
+    for worker, wait in view.waiting(State.STOPPED):
         machine = worker.machine
         cause = Cause.PREEMPTED if machine.preempted else Cause.LEAKED
         if _may_clear(removal := Remove(machine, cause, f"its {fate(machine)}"), view):
             yield removal
-        elif (
-            not view.traits.replaces_machines
-            and view.now - (machine.stopped or worker.record.since) > LEAK_AFTER
-        ):
+        elif not view.traits.replaces_machines and view.now > wait.late:
             left.append(worker)
     if left:
         names = wording.some(worker.machine.name for worker in left)

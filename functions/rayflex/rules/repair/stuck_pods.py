@@ -6,18 +6,22 @@ from rayflex.model.gcs import NodeState
 from rayflex.model.ledger import Stage
 from rayflex.model.machines import Phase
 from rayflex.rules.scaling.demand import size
+from rayflex.rules.state.waits import State
 from rayflex.rules.view import Effects, View
 
 
 def stuck_replicas(view: View) -> Effects:
-    """Their group backs off meanwhile. Those that a minimum asks for would only be made again."""
+    """Their group backs off meanwhile. If a minimum asks for one, the operator makes another."""
     if size(view) is None:
         return
+    overdue = view.overdue & {w.machine.id for w, _ in view.waiting(State.QUEUED, State.BROKEN)}
     spare = view.held - Counter({group.name: group.min for group in view.cluster.groups})
     for unit in view.units.whole(view.at(Stage.JOINING, Stage.DETACHED, Stage.READY)):
-        stuck = next((host.machine for host in unit.hosts if host.is_stuck(view.now)), None)
-        if not (stuck and stuck.trouble) or spare[unit.group] < len(unit.hosts):
+        stuck = next((host.machine for host in unit.hosts if host.machine.id in overdue), None)
+        if not (stuck and stuck.trouble):
             continue
+        if stuck.is_refused(view.now) and spare[unit.group] < len(unit.hosts):
+            continue  # another would only wait further back in the queue
         # While none of its hosts has a node it costs nothing, and may keep its place in the queue.
         is_queued = stuck.is_refused(view.now) and all(
             h.machine.phase is Phase.STARTING for h in unit.hosts

@@ -6,10 +6,37 @@ from rayflex.model.ledger import Stage
 from rayflex.model.status import Cause, Finding, Severity, Unknown
 from rayflex.rules import wording
 from rayflex.rules.state.lifecycle import Member
+from rayflex.rules.state.waits import DETACHED, UNJOINED, State, Then, Wait
 from rayflex.rules.view import Effects, View, Wake
 
 MOST_ATTEMPTS = 3
-LONGEST_STOP = 900.0
+
+
+def _why(worker: Member, wait: Wait) -> tuple[str, str]:
+    time = wording.span(wait.due - wait.since)
+    return {
+        State.SETTING_UP: (Cause.SETUP_STALLED, f"it did not join Ray within {time}"),
+        State.SETUP_FAILED: (
+            Cause.SETUP_STALLED,
+            f"its set-up failed at {worker.machine.failed_step}",
+        ),
+        State.NODE_DEAD: (Cause.NODE_LOST, f"its node stayed dead for {time}"),
+        State.CUT_OFF: (Cause.NODE_LOST, "Ray was started anew on the head"),
+        State.DRAINED: (Cause.PREEMPTED if worker.notice else Cause.IDLE, "its node has drained"),
+    }[wait.state]
+
+
+def overdue_workers(view: View) -> Effects:
+    """The longest overdue come first, so that none is passed over by the budget for ever."""
+    for worker, wait in sorted(view.waiting(*UNJOINED, *DETACHED), key=lambda each: each[1].due):
+        is_suspected, due = wait.then is Then.REMOVE_IN_BUDGET, wait.due
+        if is_suspected:  # it must also have been seen missing: GCS may only just have come back
+            seen_for = min(view.policy.dead_node_timeout, wait.due - wait.since)
+            due = max(due, worker.record.since + seen_for)
+        if view.now < due:
+            yield from (Wake(wait.late), Wake(due))
+        elif view.gcs and not view.may_be_working(worker):
+            yield Remove(worker.machine, *_why(worker, wait), on_suspicion=is_suspected)
 
 
 def _remedy(view: View, about: str) -> str:
@@ -18,68 +45,27 @@ def _remedy(view: View, about: str) -> str:
 
 
 def stalled_setups(view: View) -> Effects:
-    """Machines that never joined Ray hold a slot. A known cause would hit a new one too."""
-    policy, stalled = view.policy, list[Member]()
-    for worker in view.at(Stage.JOINING, Stage.LEAVING):
-        if worker.nodes or worker.machine.trouble or isinstance(view.snapshot.gcs, Unknown):
-            continue
-        late = worker.machine.started + policy.join_timeout
-        # It must also have been seen missing for a while: GCS may only just have come back.
-        due = max(late, worker.record.since + min(policy.dead_node_timeout, policy.join_timeout))
-        why = f"it did not join Ray within {wording.span(policy.join_timeout)}"
-        if step := worker.machine.failed_step:
-            late, due, why = view.now, view.now, f"its set-up failed at {step}"
-        if view.now >= late and view.head_is_ready:
-            stalled.append(worker)
-        if view.now < due:
-            yield Wake(due)
-        elif view.gcs and not view.may_be_working(worker):
-            yield Remove(worker.machine, Cause.SETUP_STALLED, why, on_suspicion=not step)
-    if stalled:
-        names = wording.some(
-            f"{w.machine.name} ({w.machine.failed_step or w.machine.detail})" for w in stalled
-        )
+    if isinstance(view.snapshot.gcs, Unknown) or not view.head_is_ready:
+        return
+    if late := [w.machine for w, wait in view.waiting(*UNJOINED) if view.now >= wait.late]:
+        names = wording.some(f"{m.name} ({m.failed_step or m.detail})" for m in late)
         yield Finding(
             Cause.SETUP_STALLED,
             Severity.WARNING,
-            wording.some(worker.machine.name for worker in stalled),
-            f"Never joined Ray: {names}.",
+            wording.some(machine.name for machine in late),
+            f"Started, but not in Ray: {names}.",
             _remedy(view, "worker set-up"),
-            min(worker.machine.started for worker in stalled),
+            min(machine.started for machine in late),
         )
-
-
-def _has_drained(worker: Member) -> bool:
-    return bool(worker.nodes) and worker.nodes[-1].drained
-
-
-def _is_of_an_earlier_ray(view: View, worker: Member) -> bool:
-    """This GCS is younger than the worker, and never knew it. Its raylet cannot join another."""
-    heads = [node.started or 0 for node in view.gcs.nodes if node.is_head] if view.gcs else []
-    return not worker.nodes and min(heads, default=0) > worker.machine.started
 
 
 def dead_nodes(view: View) -> Effects:
     """A drained node is finished. Any other may be restarting, so it gets some time."""
-    dead: list[Member] = []
-    for worker in view.at(Stage.DETACHED):
-        due = worker.record.since + view.policy.dead_node_timeout
-        if worker.machine.trouble:
-            continue
-        if view.now < due:
-            yield Wake(due)
-        if view.now >= due or (view.is_first_look and not _has_drained(worker)):
-            dead.append(worker)
-        if view.may_be_working(worker):
-            continue
-        if _has_drained(worker):
-            cause = Cause.PREEMPTED if worker.notice else Cause.IDLE
-            yield Remove(worker.machine, cause, "its node has drained")
-        elif view.now >= max(due, view.rejoined_by) and _is_of_an_earlier_ray(view, worker):
-            yield Remove(worker.machine, Cause.NODE_LOST, "Ray was started anew on the head")
-        elif view.now >= due:
-            why = f"its node stayed dead for {wording.span(view.policy.dead_node_timeout)}"
-            yield Remove(worker.machine, Cause.NODE_LOST, why, on_suspicion=True)
+    dead = [
+        worker
+        for worker, wait in view.waiting(*DETACHED)
+        if view.now >= wait.late or (view.is_first_look and wait.state is not State.DRAINED)
+    ]
     if dead:
         names = wording.some(worker.machine.name for worker in dead)
         death = next((f" GCS says: {n.death}" for w in dead for n in w.nodes[-1:] if n.death), "")
@@ -113,15 +99,17 @@ def stuck_machines(view: View) -> Effects:
         and not (worker.stage is Stage.STOPPED and worker.machine.is_kept_by(view.cluster))
         and (removal.fault or removal.attempts >= MOST_ATTEMPTS)
     }
-    for worker in view.at(Stage.STOPPING):
-        if not worker.machine.trouble and view.now > worker.record.since + LONGEST_STOP:
+    ended = [State.STOPPED] * view.traits.replaces_machines  # which clears those away at once
+    for worker, wait in view.waiting(State.STOPPING, *ended):
+        if not worker.machine.trouble and view.now > wait.late:
             stuck[worker.machine.name] = None
     if stuck:
+        remedy = view.traits.remedies["removal"]
         why = next((fault.message for fault in stuck.values() if fault), "it is still there")
         yield Finding(
             Cause.STUCK_TERMINATING,
             Severity.WARNING,
             wording.some(stuck),
             f"Could not remove {wording.some(stuck)}: {why}",
-            "Check its operations, its deletion protection and Rayflex's permissions.",
+            remedy,
         )

@@ -36,18 +36,10 @@ class Sizing:
     purposes: dict[str, list[str]]  # by group: the work that its launch is for
 
 
-def _overdue(view: View) -> list[Member]:
-    """Not waited for: pods that are stuck, and machines that are late for no known cause."""
-    late = view.now - view.policy.join_timeout
-    return [
-        worker
-        for worker in view.at(Stage.JOINING)
-        if (
-            worker.is_stuck(view.now)
-            if worker.machine.trouble
-            else worker.machine.started < late or worker.machine.failed_step
-        )
-    ]
+def _overdue(view: View, *stages: Stage) -> list[Member]:
+    """A replica that one host keeps from being whole is not waited for either."""
+    late = (w for w in view.at(*stages) if view.overdue)
+    return [worker for worker in late if not view.overdue.isdisjoint(view.units.of(worker).ids)]
 
 
 @once
@@ -66,7 +58,7 @@ def size(view: View) -> Sizing | None:
 
     ready = view.count(Stage.READY)
     starting = view.in_flight + view.count(Stage.JOINING)
-    starting -= by_group(_overdue(view))
+    starting -= by_group(_overdue(view, Stage.JOINING))
     # A gang's group that failed last time goes first, lest the rest be bought in vain.
     failed = {b.group for b in view.ledger.backoffs.values() if b.until > b.failed_at}
     doubtful = failed & {*answer.together, *(view.in_flight - view.refused)}
@@ -133,7 +125,9 @@ def _problem(
     returning, lost = (away, []) if view.now < view.rejoined_by else ([], away)
     awaited = (*view.at(Stage.JOINING, Stage.UNSURE, Stage.READY), *returning)
     coming = by_group(awaited)
-    overdue = by_group(_overdue(view))
+    in_use = {worker.machine.id for worker in ready}
+    late = _overdue(view, Stage.JOINING, Stage.UNSURE, Stage.READY)
+    overdue = by_group(worker for worker in late if worker.machine.id not in in_use)
     coming -= overdue
     expected = view.in_flight - view.refused + (coming - by_group(ready))
     for name, count in sorted(expected.items()):

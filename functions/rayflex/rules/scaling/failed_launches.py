@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from rayflex.model.cluster import pool_key
 from rayflex.model.gcs import Gang
 from rayflex.model.ledger import Stage
 from rayflex.model.machines import NO_ROOM
@@ -10,6 +9,7 @@ from rayflex.model.status import Cause, Fault, Finding, Severity, Unknown
 from rayflex.rules.scaling.demand import size
 from rayflex.rules.scaling.unmet_demand import PATIENCE
 from rayflex.rules.state.backoff import AT_ONCE
+from rayflex.rules.state.waits import State, wait
 from rayflex.rules.view import Effects, View
 
 LAUNCH_REMEDIES: dict[str, str] = {
@@ -27,28 +27,34 @@ def failing_groups(view: View) -> Effects:
         return
     wanted = {*sizing.launch, *sizing.replace, *view.in_flight}
     wanted.update(name for unmet in sizing.unmet for name in unmet.groups)
-    wanted.update(view.count(Stage.JOINING))
+    wanted.update(view.count(Stage.JOINING, Stage.DETACHED))
     ready = view.count(Stage.READY)
     wanted.update(g.name for g in view.cluster.groups if ready[g.name] < g.min)
     for_gangs = {name for u in sizing.unmet if isinstance(u.work, Gang) for name in u.groups}
     for_gangs |= {*sizing.together, *(i.group for i in view.ledger.intents if i.least > 1)}
     struck = {key: b for key, b in view.ledger.backoffs.items() if b.until > b.failed_at}
+    told = set()
     for group in view.cluster.groups:
         ends = ["", AT_ONCE] if group.name in for_gangs else [""]
         keys = [
             next((o.key + end for end in ends if o.key + end in struck), "")
             for o in group.offerings
         ]
-        if group.name not in wanted or not all(keys):
+        # Nodes that die of their work would die in any pool.
+        deadly = [key for key in keys if key and struck[key].fault.cause == Cause.NODE_LOST]
+        if group.name not in wanted or not (deadly or all(keys)):
             continue
-        last = max(keys, key=lambda key: struck[key].failed_at)
+        last = max(deadly or keys, key=lambda key: struck[key].failed_at)
+        told.add(group.name)
         fault = struck[last].fault
         by = f" by {struck[last].machines}{AT_ONCE}" if last.endswith(AT_ONCE) else ""
-        if not (view.traits.keeps_count and fault.cause in NO_ROOM):  # its pods have their finding
+        # Its pods have their finding, or the lack of them has.
+        is_told = fault.cause in NO_ROOM or (view.refused[group.name] and view.unmade[group.name])
+        if not (view.traits.keeps_count and is_told):
             remedy = LAUNCH_REMEDIES.get(fault.cause, "Correct that in the group's definition.")
             message = f"Group {group.name} cannot grow{by}: {fault.message}"
             yield Finding(fault.cause, Severity.ERROR, group.name, message, remedy)
-    yield from _unfollowed_launches(view)
+    yield from (each for each in _unfollowed_launches(view) if each.subject not in told)
 
 
 def _unfollowed_launches(view: View) -> Iterator[Finding]:
@@ -60,10 +66,9 @@ def _unfollowed_launches(view: View) -> Iterator[Finding]:
             if isinstance(operation, Unknown)
             else intent.fault
         )
-        if not fault and view.now > intent.created + view.policy.stall_timeout:
+        if not fault and view.now > wait(State.ORDERED, intent.created, view.policy).late:
             fault = Fault(Cause.LAUNCH_FAILED, "Compute Engine has not finished it")
-        is_backing_off = pool_key(intent.group, intent.pool) in view.ledger.backoffs
-        if fault and view.now > intent.created + PATIENCE and not is_backing_off:
+        if fault and view.now > intent.created + PATIENCE:
             stuck[intent.group] = fault
     for group, fault in sorted(stuck.items()):
         message = f"A launch of group {group} cannot be made or followed: {fault.message}"

@@ -33,9 +33,8 @@ def _is_shaky(view: View, offering: Offering) -> bool:
 
 
 def _is_unread(view: View, pool: Pool | None) -> bool:
-    """A zone that could not be listed has a note in its name."""
-    notes = view.inventory.notes if view.inventory else ()
-    return pool is not None and any(note.subject == pool.zone for note in notes)
+    zone = pool.zone if pool else view.head and view.head.machine.zone
+    return view.inventory is not None and zone in view.inventory.unread
 
 
 def _failures(view: View, group: Group, end: str) -> dict[str, float]:

@@ -52,8 +52,8 @@ def replaced_workers(view: View) -> Effects:
     room = by_group(w for w in view.workers if w.idle_for is not None and w.machine.id not in going)
     room -= view.count(Stage.LEAVING)  # whose work will take that room first
     for wish in wishes:
-        unit = wish.unit
-        waits = all(host.stage is Stage.READY and host.record.replaced for host in unit.hosts)
+        unit = Unit([host for host in wish.unit.hosts if host.stage is Stage.READY])
+        waits = unit.hosts and all(host.record.replaced for host in wish.unit.hosts)
         if waits and room[unit.group] >= len(unit.hosts):
             room[unit.group] -= len(unit.hosts)
             yield from unit.drains(wish.why, 0 if wish.grace is None else view.now + wish.grace)

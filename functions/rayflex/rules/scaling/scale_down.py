@@ -118,13 +118,15 @@ class _Thinning:
         """A count that the operator cannot fill, and that no work waits for, is lowered."""
         view, spare = self._view, Counter[str]()
         for name, count in view.unmade.items():
-            if name not in self._growing and name not in self._queued:
+            # While the operator is held up, a gang's count would only be raised again at once.
+            is_held = name in self._queued or (name in view.frozen and name in self._short)
+            if name not in self._growing and not is_held:
                 group, unused = view.groups[name], view.refused[name] or self._unwanted[name]
                 count = min(count, unused, group.wanted - group.min)
-                spare[name] = count - count % group.hosts
+                yield Wake(due := view.ledger.owed_since.get(name, view.now) + 2 * PENDING_GRACE)
+                spare[name] = count - count % group.hosts if view.now >= due else 0
         if +spare and not self._withdrawn:
-            due = (view.ledger.unmade_since or view.now) + 2 * PENDING_GRACE
-            yield Wake(due) if view.now < due else Tidy(unmade=dict(+spare))
+            yield Tidy(unmade=dict(+spare))
 
     def _idle(self, unit: Unit) -> Effects:
         now, name, timeout = self._view.now, unit.group, self._timeout(unit)

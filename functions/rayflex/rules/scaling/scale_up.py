@@ -10,11 +10,11 @@ from rayflex.model.times import next_slot
 from rayflex.rules import wording
 from rayflex.rules.scaling.demand import Sizing, size
 from rayflex.rules.scaling.pools import open_offerings
+from rayflex.rules.scaling.spend_cap import spend
 from rayflex.rules.state.fingerprints import digest
+from rayflex.rules.state.waits import SEND_WINDOW
 from rayflex.rules.view import POLL, Effects, View, Wake
 
-# Longer than a lease, so that the round after a crashed one can still send what that one saved.
-SEND_WINDOW = 120.0
 LARGEST_LAUNCH = 1000
 
 
@@ -32,7 +32,8 @@ def launches(view: View) -> Effects:
     if view.now < (listed_by := (view.ledger.rebuilt or 0) + SEND_WINDOW):
         yield Wake(listed_by)  # a lost ledger may have held launches that are not listed yet
         return
-    head_ip, version = view.head.machine.ip, ".".join(map(str, view.gcs.ray_version))
+    head_ip = view.head.machine.ip or view.snapshot.gcs_address.rpartition(":")[0]
+    version = ".".join(map(str, view.gcs.ray_version))
 
     for sent in view.ledger.intents:
         never_arrived = view.inventory.operations.get(sent.id, True) is None
@@ -48,7 +49,9 @@ def launches(view: View) -> Effects:
 
 
 def _still_fits(view: View, name: str) -> bool:
-    """With all that is on order. A maximum may have been lowered since."""
+    """With all that is on order. A limit may have been lowered since."""
+    if (cap := view.policy.spend_cap) is not None and spend(view) > cap + 1e-9:
+        return False
     held = view.in_flight + view.held
     group, most = view.groups.get(name), view.cluster.max_workers
     return group is not None and held[name] <= group.max and (most is None or held.total() <= most)

@@ -12,6 +12,8 @@ from rayflex.model.plan import Snapshot
 from rayflex.model.status import Cause, Fault
 from rayflex.rules import wording
 from rayflex.rules.state.lifecycle import Member
+from rayflex.rules.state.owed_pods import given_up, owed
+from rayflex.rules.state.waits import UNJOINED, State, wait, wait_of
 
 LONGEST_WAIT = 600.0
 POD_WAIT = 300.0  # to learn that a pod has no place takes minutes, so its group is not tried sooner
@@ -89,22 +91,28 @@ def backoffs(
 def _refused(
     ledger: Ledger, found: list[Member], inventory: Inventory, snapshot: Snapshot
 ) -> Iterator[Strike]:
+    now, policy = snapshot.time, snapshot.cluster.policy
     for intent in ledger.intents:
         operation = inventory.operations.get(intent.id)
         failure = operation.fault if isinstance(operation, Operation) else None
-        if operation is None and snapshot.time >= intent.deadline + INTENT_MARGIN:
+        if operation is None and now >= intent.deadline + INTENT_MARGIN:
             failure = intent.fault
-        if intent.is_overdue(snapshot.time, snapshot.cluster.policy):
+        if now >= wait(State.ORDERED, intent.created, policy).due:
             failure = Fault(Cause.LAUNCH_FAILED, "Compute Engine never finished an earlier launch")
         if failure:
             yield Strike(intent.group, intent.pool, failure, len(intent.names), 0, intent.least)
     for member in (member for member in found if member.machine.role is Role.WORKER):
-        if (machine := member.machine).trouble and member.is_stuck(snapshot.time):
+        machine, own = member.machine, wait_of(member, policy)
+        if not (machine.trouble and own and now >= own.due):
+            continue
+        # While one pod finds no room, no other would. A broken one may stay, and counts once.
+        last = ledger.backoffs.get(machine.group)
+        is_news = now < own.due + POD_WAIT and not (last and last.failed_at >= own.due)
+        if own.state is State.QUEUED or (own.state is State.BROKEN and is_news):
             fault = Fault(machine.trouble.cause, f"its pods {machine.trouble.message}")
             yield Strike(machine.group, None, fault, 1, POD_WAIT)
-    if refusal := inventory.quota_refusal:
-        for group, count in inventory.unmade(snapshot.cluster).items():
-            yield Strike(group, None, Fault(refusal.cause, refusal.message), count, POD_WAIT)
+    for group, fault in given_up(ledger, inventory, policy, now).items():
+        yield Strike(group, None, fault, owed(snapshot.cluster, found)[group], POD_WAIT)
 
 
 def _never_joined(
@@ -116,14 +124,20 @@ def _never_joined(
         machine, before, removal = member.machine, member.previous, member.record.removal
         # An old one was cut off from Ray, which says nothing of how new ones fare.
         is_new = snapshot.time < machine.started + 2 * snapshot.cluster.policy.join_timeout + SLACK
-        if machine.failed_step and is_new and not removal:  # it counts once, though it may stay
+        own = wait_of(member, snapshot.cluster.policy)
+        has_failed = (
+            machine.role is Role.WORKER
+            and own
+            and own.state in UNJOINED
+            and snapshot.time >= own.due
+        )
+        if has_failed and is_new and not removal:  # it counts once, though it may stay
             last = ledger.backoffs.get(pool_key(*_origin(snapshot.cluster, machine)))
             if not last or last.failed_at < machine.started:
                 lost[_origin(snapshot.cluster, machine)].add(machine.name)
         if machine.role is not Role.WORKER or member.holds_slot or member.record.node:
             continue
-        withdrawn = removal and not removal.suspected
-        was_joining = before is not None and before.stage is Stage.JOINING and not withdrawn
+        was_joining = before is not None and before.stage is Stage.JOINING and not removal
         if (was_joining and is_new) or (before is None and machine.name in ordered):
             lost[_origin(snapshot.cluster, machine)].add(machine.name)
     for intent in ledger.intents:
@@ -139,16 +153,20 @@ def _never_joined(
 
 def _died_young(ledger: Ledger, found: list[Member], snapshot: Snapshot) -> Iterator[Strike]:
     """Work that kills its node waits again, and would do the same to each successor."""
-    gcs = snapshot.gcs
+    gcs, cluster = snapshot.gcs, snapshot.cluster
     work: list[Request | Gang] = [*gcs.gangs, *gcs.demand] if isinstance(gcs, GcsState) else []
-    for member in found if work else ():
+    for member in found:
         machine, before = member.machine, member.previous
         was_well = before is not None and before.stage in (Stage.JOINING, Stage.READY)
         has_died = member.stage is Stage.DETACHED and member.nodes and not member.nodes[-1].drained
-        if was_well and has_died and not member.notice and snapshot.time < machine.started + PROVEN:
-            message = f"its nodes keep dying soon after they join, most lately on {machine.name}. "
-            message += f"What waits again after each: {wording.some(map(wording.work, work))}"
-            yield Strike(*_origin(snapshot.cluster, machine), Fault(Cause.NODE_LOST, message), 1)
+        if member.notice or not (was_well and has_died):
+            continue
+        joined, origin = member.nodes[-1].started or machine.started, _origin(cluster, machine)
+        if machine.role is Role.WORKER and snapshot.time < joined + PROVEN:
+            message = f"its nodes keep dying soon after they join, most lately on {machine.name}."
+            if work:
+                message += f" What waits again after each: {wording.some(map(wording.work, work))}"
+            yield Strike(*origin, Fault(Cause.NODE_LOST, message), 1)
 
 
 def preemptions(

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from rayflex.model.cluster import Cluster
 from rayflex.model.gcs import GcsState, Node, NodeState
 from rayflex.model.ledger import Ledger, Notice, Record, Stage
 from rayflex.model.machines import Inventory, Machine, Phase, Role
 from rayflex.model.plan import Snapshot
-from rayflex.model.status import Cause, Unknown
+from rayflex.model.status import Unknown
 from rayflex.rules.state.node_matching import match
 
 # Where the platform's word settles the stage, whatever GCS says.
@@ -21,14 +22,7 @@ BY_PHASE = {
 }
 NOTICE_MARGIN = 60.0  # a noticed machine may go this long after its deadline
 ABANDONED = 120.0  # a removal that is not tried again this long after its time is no longer wanted
-STUCK_AFTER = 600.0  # time enough to read its log, or for a registry to come back
-BROKEN = (
-    Cause.CRASH_LOOPING,
-    Cause.IMAGE_PULL_FAILED,
-    Cause.OUT_OF_MEMORY,
-    Cause.MISCONFIGURED,
-    Cause.SETUP_STALLED,
-)
+UNLISTED = "node-"  # starts the id of a machine that only its node tells of
 ENDED = frozenset({Stage.STOPPING, Stage.STOPPED, Stage.GONE})
 
 
@@ -41,6 +35,7 @@ class Member:
     previous: Record | None  # as of the last one, if this boot was seen then
     nodes: tuple[Node, ...]  # of this boot, dead ones too, oldest first
     notice: Notice | None
+    predates_ray: bool = False  # it booted before any head node that this GCS knows
 
     @property
     def stage(self) -> Stage:
@@ -65,14 +60,6 @@ class Member:
         ):
             return min(node.idle_for for node in nodes)
         return None
-
-    def is_stuck(self, now: float) -> bool:
-        """A pod that has long had no node, or has long failed to run Ray, is not on its way."""
-        trouble = self.machine.trouble
-        is_broken = trouble is not None and trouble.cause in BROKEN and not self.live_nodes
-        is_late = trouble is not None and now >= max(trouble.since, self.record.since) + STUCK_AFTER
-        is_outside = self.stage in (Stage.JOINING, Stage.DETACHED)
-        return self.machine.is_refused(now) or (is_broken and is_late and is_outside)
 
     @property
     def lost_at(self) -> float | None:
@@ -104,6 +91,14 @@ def _remembered(machine_id: str, record: Record, phase: Phase) -> Machine:
     )
 
 
+def _behind(node: Node, cluster: Cluster, zone: str) -> Machine:
+    """A node of no known machine may run in a zone that cannot be listed, and so it counts."""
+    alike = (g.name for g in cluster.groups if g.resources.items() <= node.total.items())
+    group = node.labels.get("ray.io/node-group") or next(alike, "")
+    name, started = node.instance or node.ip, node.started or 0
+    return Machine(UNLISTED + node.id.short, name, Role.WORKER, group, Phase.RUNNING, started, zone)
+
+
 def members(
     snapshot: Snapshot, inventory: Inventory, ledger: Ledger
 ) -> tuple[list[Member], list[Node]]:
@@ -121,7 +116,14 @@ def members(
         machines.values(), gcs.nodes if gcs else (), ledger.records, snapshot.time
     )
 
+    for node in [node for node in unmatched_nodes if inventory.unread and not node.is_head]:
+        machine = _behind(node, snapshot.cluster, min(inventory.unread))
+        machines[machine.id], owned[machine.id] = machine, [node]
+        unread.add(machine.id)
+        unmatched_nodes.remove(node)
+
     gcs_is_unread = isinstance(snapshot.gcs, Unknown) and not snapshot.ray_is_too_old
+    born = min((node.started or 0 for node in gcs.nodes if node.is_head), default=0) if gcs else 0
     found, groups = [], {group.name: group for group in snapshot.cluster.groups}
     for machine in sorted(machines.values(), key=lambda machine: (machine.name, machine.id)):
         nodes = owned.get(machine.id, [])
@@ -153,7 +155,9 @@ def members(
             is_offered = offering.pool or not group.pools
             if offering.price not in (None, record.cost) and (is_offered or record.cost is None):
                 record = replace(record, cost=offering.price)
-        found.append(Member(machine, record, previous, tuple(nodes), notice))
+        found.append(
+            Member(machine, record, previous, tuple(nodes), notice, machine.started < born)
+        )
     return found, unmatched_nodes
 
 

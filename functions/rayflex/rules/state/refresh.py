@@ -17,8 +17,10 @@ from rayflex.rules.state.fingerprints import digest
 from rayflex.rules.state.gcs_health import OUTAGES, gcs_health
 from rayflex.rules.state.head_restarts import with_new_heads
 from rayflex.rules.state.learned_resources import learnt
-from rayflex.rules.state.lifecycle import Member, members
+from rayflex.rules.state.lifecycle import UNLISTED, Member, members
+from rayflex.rules.state.owed_pods import owed
 from rayflex.rules.state.replica_resets import with_reverts
+from rayflex.rules.state.waits import State, wait
 from rayflex.rules.traits import traits_of
 
 LONGEST_NOTICE = 180.0  # Compute gives up to 120 s of warning and 30 s of shutdown
@@ -56,6 +58,7 @@ def remember(
     trusted = {member.machine.id for member in found if member.notice and member.holds_slot}
     intents = (_followed(intent, inventory, now) for intent in ledger.intents)
     grew = any(member.previous is None for member in found)
+    ledger = _with_owed_pods(ledger, found, snapshot)
     ledger = replace(
         ledger,
         records={m.machine.id: m.record for m in found if _matters(m, has_head, snapshot)},
@@ -63,15 +66,14 @@ def remember(
         notices={id: n for id, n in ledger.notices.items() if id in trusted or now < n.deadline},
         backoffs=backoffs(ledger, found, inventory, snapshot),
         preemptions=preemptions(ledger, found, snapshot),
-        intents=tuple(i for i in intents if i and not i.is_overdue(now, cluster.policy)),
+        intents=tuple(
+            i for i in intents if i and now < wait(State.ORDERED, i.created, cluster.policy).due
+        ),
         stalled_since=None if grew else ledger.stalled_since,
         unreadable_since=None,
         learnt=learnt(ledger, found, snapshot),
         to_delete=ledger.to_delete & (inventory.deleted | {m.name for m in inventory.machines}),
         headless_since=_headless_since(ledger, found, snapshot),
-        unmade_since=(ledger.unmade_since or _onset(ledger, snapshot))
-        if inventory.unmade(snapshot.cluster)
-        else None,
         disturbed={group: at for group, at in ledger.disturbed.items() if now < at + SETTLING}
         | {member.machine.group: now for member in found if _is_being_lost(member, now)},
     )
@@ -139,6 +141,12 @@ def _with_checkup(ledger: Ledger, snapshot: Snapshot) -> Ledger:
     return replace(ledger, checkup=checkup)
 
 
+def _with_owed_pods(ledger: Ledger, found: list[Member], snapshot: Snapshot) -> Ledger:
+    onset = (not ledger.owed_since and ledger.unmade_since) or _onset(ledger, snapshot)
+    since = {name: ledger.owed_since.get(name, onset) for name in owed(snapshot.cluster, found)}
+    return replace(ledger, owed_since=since, unmade_since=min(since.values(), default=None))
+
+
 def _headless_since(ledger: Ledger, found: list[Member], snapshot: Snapshot) -> float | None:
     """For an operator, which makes a missing head again within moments."""
     if not traits_of(snapshot.cluster).replaces_machines or snapshot.cluster.resource.suspended:
@@ -163,7 +171,7 @@ def _is_being_lost(member: Member, now: float) -> bool:
 
 def _matters(member: Member, has_head: bool, snapshot: Snapshot) -> bool:
     if member.stage is not Stage.GONE:
-        return True
+        return not member.machine.id.startswith(UNLISTED)
     if member.machine.role is Role.HEAD:
         # It is the proof that its workers are orphans.
         return not has_head and not traits_of(snapshot.cluster).replaces_machines

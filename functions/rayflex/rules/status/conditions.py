@@ -62,12 +62,15 @@ def _gcs(view: View, head: Verdict, fault: Finding | None) -> Verdict:
 def _wanted(view: View) -> Counter[str]:
     if view.cluster.wants_none:
         return Counter()
+    least = Counter({group.name: group.min for group in view.cluster.groups if group.listed})
     if view.traits.keeps_count:
-        return Counter({group.name: group.wanted for group in view.cluster.groups})
+        # One that is drained with no notice is only waiting for its work to end.
+        going = by_group(worker for worker in view.at(Stage.LEAVING) if not worker.notice)
+        wanted = Counter({group.name: group.wanted for group in view.cluster.groups})
+        return (wanted - going) | least
     held = view.at(Stage.JOINING, Stage.READY, Stage.DETACHED, Stage.SUSPENDED, Stage.UNSURE)
     # A machine that is being removed is not wanted.
     held = [w for w in held if w.record.removal is None or w.stage is Stage.READY]
-    least = Counter({group.name: group.min for group in view.cluster.groups if group.listed})
     return (view.in_flight + by_group(held)) | least
 
 
@@ -116,6 +119,9 @@ def _fault_tolerance(view: View, storage: Storage, faults: Sequence[Finding]) ->
         return Verdict(Status.TRUE, "Embedded", "GCS keeps its tables on a disk, with no Redis.")
     if view.snapshot.gcs is None:
         return Verdict(Status.UNKNOWN, Cause.NOT_GIVEN, "Saved output cannot show this.")
+    if view.inventory is None:
+        message = "Redis is not checked while the cluster's machines are not known."
+        return Verdict(Status.UNKNOWN, Cause.UNREADABLE, message)
     if (seen := last_seen(view)) is None:
         looked = view.ledger.checkup and view.ledger.checkup.redis
         why = REACHES[looked.reach] if looked else "could not be looked at"
@@ -138,6 +144,8 @@ def _routable(view: View, faults: Sequence[Finding]) -> Verdict:
     if route.inside & running - route.proxies.keys():
         return Verdict(Status.UNKNOWN, Cause.UNREADABLE, f"No proxy in {route.name} answers us.")
     why = f" {faults[0].message}" if faults else ""
+    if route.unread or (view.inventory and view.inventory.unread):
+        return Verdict(Status.UNKNOWN, Cause.UNREADABLE, f"Part of {route.name} is unknown.{why}")
     return Verdict(Status.FALSE, Cause.NO_PROXY, f"No proxy in {route.name} takes traffic.{why}")
 
 

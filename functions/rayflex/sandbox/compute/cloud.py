@@ -2,6 +2,7 @@
 
 import heapq
 import itertools
+import math
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -37,6 +38,10 @@ class Cloud:
 
     def _after(self, seconds: float, step: Callable[[], None]) -> None:
         heapq.heappush(self._due, (self.clock() + seconds, next(self._serial), step))
+
+    @property
+    def next_step(self) -> float:
+        return self._due[0][0] if self._due else math.inf
 
     def advance(self) -> None:
         with self.lock:

@@ -65,7 +65,7 @@ def _unpulled(bundle: Bundle, pod: Pod, status: ContainerStatus) -> Trouble | No
     told = [e.text for e in events if e.text.startswith("Failed to pull") and spec.image in e.text]
     said = (told or [waiting.message])[-1]
     # The runtime wraps the cause in several layers, each of which repeats the image's name.
-    why = said.rpartition(spec.image)[2].strip('": ')[-200:]
+    why = said.rpartition(spec.image or "\n")[2].strip('": ')[-200:]
     message = f"cannot pull the image {spec.image}{f': {why}' if why else ''}."
     remedy = "Check the image's name and tag."
     if re.search(r"\b40[13]\b|denied|nauthorized|orbidden", said.replace(spec.image, "")):
