@@ -4,7 +4,7 @@ COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-
 TERRAFORM ?= $(shell command -v tofu || command -v terraform)
 PROTO := rayflex/clients/gcs/gcs.proto
 
-.PHONY: setup demo test quick installs operator older-ray simulate bench deploy lint pins proto
+.PHONY: setup demo test quick installs operator older-ray simulate planted bench deploy lint pins proto
 
 setup: .venv/installed
 
@@ -41,6 +41,9 @@ older-ray: setup
 
 simulate: setup
 	$(BIN)/python -m tests.simulation $(or $(SEED),0) $(or $(RUNS),200)
+
+planted: setup
+	$(BIN)/python -m tests.simulation.planted
 
 deploy:
 	@test -n "$(TERRAFORM)" || { echo "Install OpenTofu or Terraform first." >&2; exit 2; }

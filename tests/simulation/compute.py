@@ -61,6 +61,22 @@ class MemoryZone:
     def operations(self, since):
         return list(filter(None, map(self.operation, reversed(self._cloud.operations))))
 
+    def _endpoint_group(self, name):
+        if (group := self._cloud.endpoint_groups.get((self._place[1], name))) is None:
+            raise refusal(404, [("notFound", f"'networkEndpointGroups/{name}' was not found")])
+        return group
+
+    def endpoints(self, group):
+        return list(self._endpoint_group(group))
+
+    def set_endpoints(self, group, endpoints, *, attach):
+        def call():
+            for endpoint in endpoints:
+                self._cloud.find(*self._place, endpoint["instance"])
+            return self._cloud.set_endpoints(self._endpoint_group(group), endpoints, attach=attach)
+
+        return self._write(call)
+
     def bulk_insert(self, body, request_id):
         return self._write(lambda: self._cloud.bulk_insert(*self._place, body, request_id))
 

@@ -2,13 +2,10 @@
 
 from functools import partial
 
-from rayflex.model.actions import Outcome, Result
-from rayflex.model.errors import Unavailable
-from rayflex.model.status import Cause, Unknown
 from tests.support.world import Crash
 
-TICK = 3
-# Each seed has about half of these, each with this chance at each call or event.
+TICK = 10
+# A storm has about half of these, each with this chance at each call or event.
 HAZARDS = {
     "crash before": 0.01,
     "crash after": 0.01,
@@ -20,14 +17,11 @@ HAZARDS = {
     "partial list": 0.25,
     "stale list": 0.2,
     "new VMs unlisted": 0.9,
-    "name reused": 0.3,
     "clock skew": 0.5,
     "event lost": 0.3,
     "event repeated": 0.3,
     "event late": 0.3,
 }
-GCS_WRITES = ("drain", "drain_idle", "unregister", "report")
-STORE_WRITES = ("record", "acquire", "save", "release", "forget", "schedule", "publish")
 
 
 class Port:
@@ -36,7 +30,9 @@ class Port:
 
     def __getattr__(self, name):
         value = getattr(self._port, name)
-        return partial(self._wrap, name, value) if callable(value) else value
+        if callable(value):
+            value = vars(self)[name] = partial(self._wrap, name, value)
+        return value
 
 
 class Hazards:
@@ -45,9 +41,11 @@ class Hazards:
 
     def call(self, do, *, is_write, refusal, lost=None):
         """`refusal` is raised, or returned, in place of the call; `lost` in place of its answer."""
+        if not self.hazards:
+            return do()
         if len(self.deliveries) < 3:
             if is_write and self.chance("stall"):
-                self._meanwhile(self.rng.randrange(63, 100))
+                self._meanwhile(self.rng.randrange(70, 110, TICK))
             elif self.chance("concurrent round"):
                 self._meanwhile(TICK)
         weight = 15 if lost else 1  # writes to the cluster are few, and cost most
@@ -64,29 +62,6 @@ class Hazards:
         for under_way in self.deliveries:
             under_way.was_overtaken = True
         self.run(seconds)
-
-    def _store_call(self, name, method, *arguments, **options):
-        do = partial(method, *arguments, **options)
-        if name == "journal":  # it meets no hazard, so a life is the same whether or not it is kept
-            self.cluster_writes.append(name)
-            return do() if self.keeps_journal else None
-        return self.call(do, is_write=name in STORE_WRITES, refusal=Unavailable("the store is out"))
-
-    def _gcs_call(self, name, method, *arguments, **options):
-        def do():
-            if name in GCS_WRITES and self.ray.read().__class__ is Unknown:
-                return failure
-            if name in GCS_WRITES:
-                self.check_gcs_write(name, arguments[0])
-            result = method(*arguments, **options)
-            self.deliveries[-1].gcs_answered |= not isinstance(result, Unknown)
-            self.promise(not self.ray.harm, self.ray.harm)
-            return result
-
-        failure = (
-            Outcome(Result.UNSURE) if name in GCS_WRITES else Unknown("late", Cause.GCS_UNREACHABLE)
-        )
-        return self.call(do, is_write=name in GCS_WRITES, refusal=failure, lost=failure)
 
 
 def _given(outcome):

@@ -1,265 +1,410 @@
-"""A life on KubeRay. Each pod gets a node, and a VM, of its own."""
+"""A simulated cluster on KubeRay. It has a namespace of its own."""
 
-from contextlib import suppress
+import math
+from functools import partial
 from types import SimpleNamespace
 
-from rayflex.clients.gcs.credentials import Keyring
-from rayflex.clients.google import Google
 from rayflex.model.times import format_time
 from rayflex.platforms.kuberay.api import KubernetesError, path
-from rayflex.platforms.kuberay.platform import KubeRayPlatform
-from rayflex.platforms.kuberay.secrets import Secrets
 from rayflex.sandbox.cluster_watch import audit_entry
 from rayflex.sandbox.compute.cloud import Cloud
 from rayflex.sandbox.compute.vm_events import log_entry
-from tests.simulation.compute import UNREACHED, MemoryZone
-from tests.simulation.hazards import Port
-from tests.simulation.kubernetes import MemoryKubernetes
-from tests.simulation.life import Life
-from tests.simulation.promises import POLICY
-from tests.support.kuberay.kube_world import SimulatedPods
-from tests.support.kuberay.kubelet import Kubelet
-from tests.support.kuberay.objects import label, name_of
-from tests.support.kuberay.stand_in.clusters import Operator
+from tests.simulation.cluster import Cluster, Worker, fault, step
+from tests.simulation.compute import UNREACHED
+from tests.simulation.history import SHAPES
+from tests.simulation.pods import (
+    BREAKAGES,
+    FaultyKubelet,
+    FaultyOperator,
+    force_delete,
+    group_of,
+    schedule,
+)
+from tests.support.kuberay.objects import is_head, label, name_of
+from tests.support.kuberay.stand_in.clusters import REPLICA
 
-CLUSTER = path("rayclusters", "ml", "demo")
-TEMPLATE = {
-    "spec": {
-        "containers": [{"name": "ray", "resources": {"limits": {"cpu": "1"}}}],
-        "restartPolicy": "Always",
-    }
-}
+ROUTE = "rayflex.dev/route"
 TIMED_OUT = KubernetesError("Kubernetes could not be reached")
-GIVEN_UP_AFTER = 150  # Kubernetes itself removes a lost node's pods, in the end
+NOT_READY_AFTER, GIVEN_UP_AFTER = 50, 150  # what Kubernetes itself does about a lost node
+NO_GUESTS = SimpleNamespace(address=str, boot=id, halt=lambda vm, silently: None)
+NO_PODS = ("no room", "refused pods", "scheduling gate", "broken pods")
 
 
-class OnKubeRay(Life):
-    key, has_notices = "kuberay/test/ml/demo", False
+class OnKubeRay(Cluster):
+    SHORTAGES = ("no room", "low stock")
+    FEATURES = Cluster.FEATURES | {
+        "shared nodes": 0.3,
+        "autopilot": 0.15,
+        "older operator": 0.1,
+        "RayService": 0.15,
+        "no restarts": 0.3,
+        "Volcano": 0.02,
+    }
 
-    def begin(self, adopt=None):
-        self.api, google = MemoryKubernetes(lambda: self.now), Google("http://127.0.0.1:1")
-        no_guests = SimpleNamespace(address=str, boot=id, halt=lambda vm, silently: None)
-        self.cloud = Cloud(
-            lambda: self.now,
-            no_guests,
-            lambda e: "insert" in e["insertId"] or self.emit("on_instance_event", e),
-        )
-        self.cloud.operation_time, self.cloud.stop_time = 0, self.rng.choice([3, 45])
-        self.pods, self.has_room, self.may_cost_any, self._is_still = (
-            SimulatedPods(self.ray),
-            True,
-            False,
-            False,
-        )
-        self.operator, self.kubelet = (
-            Operator(self.api, "ml", lambda: self.now),
-            Kubelet(self.api, "ml", self.pods, lambda: self.now),
-        )
-        self.pods.stop = self._stop
-        self.patch(
-            "rayflex.clients.compute.api.Zone",
-            lambda _, *place: Port(MemoryZone(self.cloud, *place), self._compute_call),
-        )
-        self.patch("rayflex.platforms.kuberay.site.connect", lambda *_: self.gcs)
-        api = Port(self.api, self._api_call)
-        self.services.platforms.append(
-            KubeRayPlatform(api, "ml", google, Secrets(api, Keyring({}, google)), self.clock, map)
-        )
-        group = {
-            "groupName": "cpu",
-            "template": TEMPLATE,
-            "replicas": self.rng.randrange(3) if adopt is None else adopt,
-        }
-        spec = {
-            "headGroupSpec": {"rayStartParams": {"no-monitor": "true"}, "template": TEMPLATE},
-            "workerGroupSpecs": [group],
-        }
-        self.api.call(
-            "POST", path("rayclusters", "ml"), {"metadata": {"name": "demo"}, "spec": spec}
-        )
+    def begin(self):
+        self.api, self.key = self.world.api, f"kuberay/test/{self.name}/{self.name}"
+        self.path = path("rayclusters", self.name, self.name)
+        # On Autopilot the nodes' VMs are in a project of Google's.
+        self.project = "google" if "autopilot" in self.features else f"project-{self.name}"
+        self.cloud = Cloud(lambda: self.now, NO_GUESTS, self._vm_event)
+        self.cloud.operation_time, self.cloud.boot_time, self.cloud.stop_time = 0, 0, 10
+        self.operator, self.kubelet = FaultyOperator(self), FaultyKubelet(self)
+        self.stock, self.bad_pods, self.doomed_nodes = math.inf, {}, set()
+        self.may_cost_any, self._is_still, self._is_edited = False, False, False
+        groups = [self._group_spec(group) for group in self.groups.values()]
+        head = {"rayStartParams": {"no-monitor": "true"}, "template": self._template({})}
+        spec, metadata = {"headGroupSpec": head, "workerGroupSpecs": groups}, {"name": self.name}
+        if "redis" in self.features:
+            spec["gcsFaultToleranceOptions"] = {"redisAddress": f"{self.subnet}.9.9:6379"}
+        if "Volcano" in self.features:
+            metadata["labels"] = {"volcano.sh/queue-name": "ray"}
+        if "RayService" in self.features:
+            owner = {
+                "kind": "RayService",
+                "metadata": {"name": "app"},
+                "spec": {"rayClusterConfig": spec},
+            }
+            uid = self.api.call("POST", path("rayservices", self.name), owner)["metadata"]["uid"]
+            metadata["ownerReferences"] = [
+                {"kind": "RayService", "name": "app", "uid": uid, "controller": True}
+            ]
+        if "route" in self.features:
+            route = {"selector": {ROUTE: "true"}, "ports": [{"port": 8000}]}
+            self.api.call(
+                "POST", path("services", self.name), {"metadata": {"name": "serve"}, "spec": route}
+            )
+        self.api.call("POST", path("rayclusters", self.name), {"metadata": metadata, "spec": spec})
         self.configure()
-        self.api.on_change = self._changed
-        self.run(6)
+        self.platform_moves()
 
-    def _changed(self, resource, verb, metadata):
-        """The sinks see only deletions of pods, and changes of RayClusters."""
-        self._is_still = False
-        if resource == "rayclusters" or (resource, verb) == ("pods", "delete"):
-            entry = audit_entry("test", resource, verb, metadata)
-            self.emit("on_pod_event", entry | {"timestamp": format_time(self.now)})
+    def _template(self, shape):
+        limits = {"cpu": str(shape.get("CPU", 1)), "nvidia.com/gpu": str(shape.get("GPU", 0))}
+        container, labels = {"name": "ray", "image": "ray:2", "resources": {"limits": limits}}, {}
+        if "route" in self.features:
+            container["readinessProbe"], labels = (
+                {"httpGet": {"path": "/-/healthz"}},
+                {ROUTE: "true"},
+            )
+        restarts = "Never" if "no restarts" in self.features else "Always"
+        return {
+            "metadata": {"labels": labels},
+            "spec": {"containers": [container], "restartPolicy": restarts},
+        }
+
+    def _group_spec(self, group):
+        return {
+            "groupName": group.name,
+            "template": self._template(SHAPES[group.name]),
+            "rayStartParams": {"num-cpus": str(SHAPES[group.name].get("CPU", 0))},
+            "replicas": group.least,
+            "minReplicas": group.least,
+            "maxReplicas": 9,
+            "numOfHosts": group.hosts,
+        }
+
+    @property
+    def is_refused_manage(self):
+        return bool(self.has("handed back"))
+
+    def _edit(self, at, values):
+        edits = [{"op": "add", "path": key, "value": value} for key, value in values.items()]
+        self.api.call("PATCH", at, edits, kind="json-patch+json")
 
     def configure(self):
-        policy = ",".join(f"{key}={value}" for key, value in POLICY.items())
-        values = {
-            "/metadata/annotations": {"rayflex.dev/mode": self.mode, "rayflex.dev/policy": policy},
-            "/spec/workerGroupSpecs/0/minReplicas": self.least,
-            "/spec/workerGroupSpecs/0/maxReplicas": self.most,
+        settings = {
+            "mode": self.mode,
+            "policy": ",".join(f"{key}={value}" for key, value in self.policy.items()),
+            "prices": ",".join(f"{name}=1" for name in self.groups),
+            "max-replicas": ",".join(f"{g.name}={g.most}" for g in self.groups.values()),
         }
-        self.may_cost_any |= self.most < self.highest  # the user's own doing
-        self.api.call(
-            "PATCH",
-            CLUSTER,
-            [{"op": "add", "path": p, "value": v} for p, v in values.items()],
-            kind="json-patch+json",
+        annotations = {f"rayflex.dev/{key}": value for key, value in settings.items()}
+        scales = bool(self.has("handed back"))
+        self._edit(
+            self.path,
+            {"/metadata/annotations": annotations, "/spec/enableInTreeAutoscaling": scales},
         )
 
-    def _stop(self, pod):
-        if name_of(pod) in self.pods.by_name:
-            self.ray.die(self.pods.raylet(name_of(pod)), "stopped")
+    def _vm_event(self, entry):
+        if "insert" not in entry["insertId"] and "autopilot" not in self.features:
+            self.world.emit("on_instance_event", entry)
 
-    def _compute_call(self, name, method, *arguments):
-        return self.call(
-            lambda: method(*arguments), is_write=False, refusal=UNREACHED, lost=UNREACHED
+    def changed(self, resource, verb, metadata):
+        """The sinks see only deletions of pods, and changes of RayClusters."""
+        if resource != "events":
+            self._is_still, self.world.stirred = False, self.now
+        if resource == "rayclusters" or (resource, verb) == ("pods", "delete"):
+            self._audit(resource, verb, metadata)
+
+    def _audit(self, resource, verb, metadata):
+        entry = audit_entry("test", resource, verb, metadata)
+        self.world.emit("on_pod_event", entry | {"timestamp": format_time(self.now)})
+
+    def _exits(self):
+        running = (p for p in self.pods() if p["status"]["phase"] == "Running")
+        heard = (p for p in running if p["spec"]["nodeName"] not in self.kubelet.silent)
+        return min((self.kubelet.exits_at(name_of(pod)) for pod in heard), default=math.inf)
+
+    def next_move(self):
+        exits = self._exits()
+        return min(
+            super().next_move(),
+            exits if exits > self.now else math.inf,
+            math.inf if self._is_still else self.now,
         )
 
-    def _api_call(self, name, method, *arguments, **options):
-        def do():
-            before = name == "call" and self.api.get(arguments[1])
-            result = method(*arguments, **options)
-            if name == "call" and before:
-                self._check_write(arguments[1], before, result)
-            if name == "items" and arguments[0].endswith("pods") and self.chance("partial list"):
-                return [pod for pod in result if self.rng.random() < 0.6]
-            return result
-
-        refusal = (
-            KubernetesError("expired", 410)
-            if name == "items"
-            else KubernetesError("slow down", 429)
+    def platform_moves(self):
+        self.cloud.advance()
+        if self._is_still and self._exits() > self.now and not self.has("refused pods"):
+            return
+        self._is_still, self.kubelet.lingering = True, bool(self.has("stuck terminating"))
+        self.kubelet.sync()
+        if not self.has("operator outage"):
+            self.operator.reconcile()
+        self.noticed.update(name_of(p) for p in self.pods() if "deletionTimestamp" in p["metadata"])
+        for pod in self.pods():
+            if "nodeName" not in pod["spec"]:
+                schedule(self, pod)
+        self.promise(
+            self.may_cost_any or not self.operator.arbitrary,
+            "the count was lowered without naming a pod",
         )
-        return self.call(do, is_write=name == "call", refusal=refusal, lost=TIMED_OUT)
 
-    def _check_write(self, at, before, after):
-        if "/pods/" in at:
-            self.check_mode("remove", "assist", "manage")
-            vm = self._vm(before)
-            self.promise(label(before, "ray.io/node-type") == "worker", "the head was deleted")
-            self.promise(
-                vm is None or vm.status == "TERMINATED", "a pod was forced off a VM that runs"
-            )
-        elif at.endswith("/status"):
-            self.cluster_writes.append("conditions")
-        else:
-            old, new = (cluster["spec"]["workerGroupSpecs"][0] for cluster in (before, after))
-            named = [set(g.get("scaleStrategy", {}).get("workersToDelete", ())) for g in (old, new)]
-            self.cluster_writes.append("patch")
-            if new["replicas"] > max(old["replicas"], old["minReplicas"]):
-                self.check_launch(new["replicas"])
-            for pod in named[1] - named[0]:
-                self.noticed.add(pod)
-                self.check_removal(
-                    pod, [raylet for raylet in self.ray.raylets if raylet.instance == pod]
-                )
-                # It may have been replaced between the last look and the patch: the manual's limit.
-                self.may_cost_any |= self.deliveries[-1].was_overtaken
+    # As it really is
+
+    def pods(self):
+        return [
+            pod
+            for (namespace, _), pod in self.api.objects["pods"].items()
+            if namespace == self.name
+        ]
 
     def _vm(self, pod):
         return next(
             (vm for vm in self.cloud.vms.values() if vm.name == pod["spec"].get("nodeName")), None
         )
 
-    def world_moves(self):
-        self.cloud.advance()
-        has_exited = any(
-            self.pods.has_exited(pod)
-            for pod in self._pods()
-            if pod["status"]["phase"] == "Running"
-            and pod["spec"]["nodeName"] not in self.kubelet.silent
-        )
-        if self._is_still and not has_exited:
-            return
-        self._is_still = True
-        self.kubelet.sync()
-        self.operator.reconcile()
-        self.noticed.update(self.operator.arbitrary)
-        for pod in self._pods():
-            if "nodeName" not in pod["spec"]:
-                self._schedule(pod)
-        self.promise(
-            self.may_cost_any or not self.operator.arbitrary,
-            "the count was lowered without naming a pod",
-        )
+    def _state(self, pod):
+        if (node := pod["spec"].get("nodeName")) in self.kubelet.silent:
+            return "stopping" if (vm := self._vm(pod)) and vm.status == "STOPPING" else "stopped"
+        if "deletionTimestamp" in pod["metadata"] or pod["status"]["phase"] == "Succeeded":
+            return "stopping"
+        return "running" if node else "queued"
 
-    def _schedule(self, pod):
-        name = f"node-{name_of(pod)}"
-        scheduled = {
-            "type": "PodScheduled",
-            "status": str(self.has_room),
-            "lastTransitionTime": format_time(self.now),
-        }
-        if self.has_room:
-            self.cloud.create(
-                "p", "z", name, {"networkInterfaces": [{}], "scheduling": {"preemptible": True}}
-            )
-            self.cloud.advance()
-            self.api.call(
-                "POST",
-                path("nodes"),
-                {"metadata": {"name": name}, "spec": {"providerID": f"gce://p/z/{name}"}},
-            )
-            pod["spec"]["nodeName"] = name
-        if self.has_room or not pod["status"].get("conditions"):
-            self.kubelet.patch(
-                pod, {"conditions": [scheduled | {"message": "0/1 nodes are available"}]}
-            )
-
-    def _pods(self):
-        return list(self.api.objects["pods"].values())
-
-    def all_workers(self):
-        return [pod for pod in self._pods() if label(pod, "ray.io/node-type") == "worker"]
-
-    def running_workers(self):
+    def workers(self):
         return [
-            p
-            for p in self.all_workers()
-            if p["spec"].get("nodeName") not in (None, *self.kubelet.silent)
+            Worker(
+                name_of(p),
+                group_of(p),
+                self._state(p),
+                self.last_raylet.get(name_of(p)),
+                p,
+                replica=label(p, REPLICA) or "",
+            )
+            for p in self.pods()
+            if not is_head(p)
         ]
 
-    def _force_delete(self, pod):
-        with suppress(KubernetesError):
-            self.api.call("DELETE", path("pods", "ml", name_of(pod)), {"gracePeriodSeconds": 0})
+    def is_readable(self, zone=""):
+        return not self.has("unlistable pods")
 
-    def preempt(self, pod):
-        self.kubelet.silent.add(pod["spec"]["nodeName"])
-        if machine := self.pods.by_name.get(name_of(pod)):
-            self.ray.halt(machine, silently=True)
-        self.cloud.preempt(self._vm(pod), delete=self.rng.random() < 0.4)
-        self.after(GIVEN_UP_AFTER, lambda: self._force_delete(pod))
+    def is_in_sight(self):
+        """A head that is being deleted may still answer, and is not to be gone by."""
+        heads = (pod for pod in self.pods() if is_head(pod))
+        return self.is_readable() and any("deletionTimestamp" not in p["metadata"] for p in heads)
 
-    def mishaps(self):
-        return [self.stock_out, self.eviction, self.raylet_crash, self.false_events]
+    def leaves_orphans(self):
+        return False
 
-    def lose(self, raylet):
-        self.preempt(next(pod for pod in self._pods() if name_of(pod) == raylet.instance))
+    def _is_frozen(self, name):
+        """The operator leaves a group alone while a pod that it has deleted is there."""
+        going = (w for w in self.workers() if w.group == name and not w.holds_slot)
+        return self.has("operator outage") or (self.has("stuck terminating") and any(going))
 
-    def stock_out(self):
-        self.has_room = False
+    def supply(self, name):
+        return (
+            0
+            if self._is_frozen(name) or any(self.has(what, name) for what in NO_PODS)
+            else self.stock
+        )
 
-    def eviction(self):
-        for pod in self.some_workers(2):
-            self.noticed.add(name_of(pod))
-            self.operator.delete(name_of(pod))
+    def is_troubled(self, name):
+        is_held = any(w.group == name and not w.is_in_ray for w in self.workers())
+        return (
+            self.supply(name) < math.inf
+            or self.has("deadly work")
+            or (is_held and (self.kubelet.broken or self.kubelet.silent))
+        )
 
-    def raylet_crash(self):
-        for pod in self.some_workers(3):
-            self._stop(pod)
+    def highest_price(self, name):
+        return 1
 
-    def false_events(self):
-        for pod in self.some_workers(2):
-            self.emit(
-                "on_instance_event",
-                log_entry(self._vm(pod), "compute.instances.preempted", self.now),
-            )
+    def can_remove(self, worker):
+        is_busy = any(
+            w.group == worker.group and w.is_in_ray and w.raylet.actors for w in self.workers()
+        )
+        return not (
+            self._is_frozen(worker.group) or (is_busy and "older operator" in self.features)
+        )
 
-    def faults_end(self):
-        self.has_room, self._is_still = True, False
-
-    def delete_cluster(self):
-        self.api.call("DELETE", CLUSTER)
-        for pod in self._pods():
-            self._stop(pod)
-            self._force_delete(pod)
+    def routed(self, workers):
+        """A pod that is not ready gets no traffic, whatever its label."""
+        for worker in workers if "route" in self.features else ():
+            if worker.state == "running" and worker.raylet:
+                yield worker, label(worker.handle, ROUTE) == "true"
 
     def left_behind(self):
-        return self.store.ledger(self.key).conditions
+        return ["its ledger"] * bool(
+            self.world.store.ledger(self.key).conditions and self.is_readable() and self._was_calm
+        )
+
+    # Rayflex's calls
+
+    def compute(self, zone, name, method, *arguments):
+        do = partial(method, *arguments)
+        return self.world.call(do, is_write=False, refusal=UNREACHED, lost=UNREACHED)
+
+    def kubernetes(self, name, method, *arguments, **options):
+        def do():
+            is_pods = name == "items" and arguments[0].endswith(f"{self.name}/pods")
+            if is_pods and not self.is_readable():
+                raise KubernetesError("pods is forbidden", 403)
+            before = name == "call" and self.api.get(arguments[1])
+            result = method(*arguments, **options)
+            if before:
+                self._check_write(*arguments[:2], before, result)
+            if is_pods and world.chance("partial list"):
+                return [pod for pod in result if world.rng.random() < 0.6]
+            return result
+
+        world = self.world
+        refusal = (
+            KubernetesError("expired", 410)
+            if name == "items"
+            else KubernetesError("slow down", 429)
+        )
+        return world.call(do, is_write=name == "call", refusal=refusal, lost=TIMED_OUT)
+
+    def _check_write(self, verb, at, before, after):
+        self.wrote()
+        if verb == "DELETE":
+            self.check_mode("remove", "assist", "manage")
+            self.promise(not is_head(before), "the head was deleted")
+            vm = self._vm(before)
+            self.promise(not vm or vm.status == "TERMINATED", "a pod was forced off a VM that runs")
+        elif at == self.path:
+            for groups in zip(
+                *(c["spec"]["workerGroupSpecs"] for c in (before, after)), strict=True
+            ):
+                self._check_resize(*groups)
+
+    def _check_resize(self, old, new):
+        named = [set(g.get("scaleStrategy", {}).get("workersToDelete", ())) for g in (old, new)]
+        if new["replicas"] > max(old["replicas"], old["minReplicas"]):
+            self.check_launch(new["groupName"], new["replicas"] * new["numOfHosts"], spent=0)
+        for worker in (w for w in self.workers() if w.name in named[1] - named[0]):
+            self.noticed.add(worker.name)
+            if self.check_removal(
+                worker.name, [r for r in self.ray.raylets if r.instance == worker.name]
+            ):
+                self.check_budget(worker.replica or worker.name)
+        # It may have been replaced between the last look and the patch: the manual's limit.
+        self.may_cost_any |= bool(named[1] - named[0]) and self.delivery.was_overtaken
+
+    # Steps
+
+    no_room = fault("no room", weight=1.5)
+    refused_pods = fault("refused pods", weight=1.5)
+    scheduling_gate = fault("scheduling gate", weight=0.7)
+    broken_pods = fault("broken pods", weight=2)
+    stuck_terminating = fault("stuck terminating")
+    operator_outage = fault("operator outage", weight=0.7)
+    unlistable_pods = fault("unlistable pods", weight=0.5)
+
+    def follow_faults(self):
+        self._is_still, self.stock = False, self.stock if self.has("low stock") else math.inf
+
+    @step(lasting=True, weight=1)
+    def low_stock(self, step):
+        self.stock = step.n
+
+    @step(weight=2)
+    def one_broken_pod(self, step):
+        self.bad_pods[step.group] = list(BREAKAGES)[step.n % 4]
+
+    def _on(self, node):
+        return [pod for pod in self.pods() if pod["spec"].get("nodeName") == node]
+
+    def preempt(self, worker, which):
+        node = worker.handle["spec"]["nodeName"]
+        if node in self.doomed_nodes:
+            return
+        self.doomed_nodes.add(node)
+        self.upset(*map(group_of, self._on(node)))
+        if which % 2:  # GKE taints a node that has its notice
+            taint = {"key": "cloud.google.com/impending-node-termination", "effect": "NoSchedule"}
+            (tainted := self.api.objects["nodes"]["", node])["spec"]["taints"] = [taint]
+            self._audit("nodes", "update", tainted["metadata"])
+            for pod in self._on(node):
+                self.warn(name_of(pod), 60)
+        self.world.after(60 * (which % 2), partial(self._lose, node, deleted=which % 3 == 0))
+
+    def _lose(self, node, *, deleted):
+        def falls_silent():
+            unknown = {
+                "type": "Ready",
+                "status": "Unknown",
+                "lastTransitionTime": format_time(self.now),
+            }
+            self.api.objects["nodes"]["", node]["status"] = {"conditions": [unknown]}
+
+        def is_given_up():
+            del self.api.objects["nodes"]["", node]
+            for pod in self._on(node):
+                force_delete(self, pod)
+
+        self.kubelet.silent.add(node)
+        vm = self.cloud.find(self.project, "z", node)
+        for name in map(name_of, self._on(node)):
+            if raylet := self.last_raylet.get(name):
+                self.ray.halt(raylet.vm, silently=True)
+                self.expect_loss(raylet, vm, lambda record: record.sees_host)
+        self.cloud.preempt(vm, delete=deleted)
+        self.world.after(NOT_READY_AFTER, falls_silent)
+        self.world.after(GIVEN_UP_AFTER, is_given_up)
+
+    @step()
+    def eviction(self, step):
+        for worker in self.some_workers(step):
+            self.operator.delete(worker.name)
+
+    @step(weight=0.5)
+    def false_events(self, step):
+        for vm in (self._vm(worker.handle) for worker in self.some_workers(step)):
+            self.world.emit(
+                "on_instance_event", log_entry(vm, "compute.instances.preempted", self.now)
+            )
+
+    @step()
+    def lost_head(self, step):
+        """As many times as it says."""
+
+        def evict():
+            for pod in filter(is_head, self.pods()):
+                self.operator.delete(name_of(pod))
+            self.upset(*self.groups)
+
+        for number in range(step.n):
+            self.world.after(number * 60, evict)
+
+    @step(weight=4, needs="RayService")
+    def owner_set_back(self, step):
+        at = "/spec/rayClusterConfig/workerGroupSpecs"
+        counts = {f"{at}/{n}/replicas": 0 for n in range(len(self.groups))}
+        self._edit(path("rayservices", self.name, "app"), counts)
+
+    def delete_cluster(self):
+        self._was_calm = self.now >= self.world.calm_from
+        self.api.call("DELETE", self.path)
+        for pod in self.pods():
+            self.kubelet.stop(pod)
+            force_delete(self, pod)

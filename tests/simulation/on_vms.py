@@ -1,77 +1,116 @@
-"""A life on Compute Engine."""
+"""A simulated cluster on Compute Engine."""
 
+import math
 from functools import partial
 
-from rayflex.clients.gcs.credentials import Keyring
-from rayflex.clients.google import Google
+from msgspec.structs import replace
+
+from rayflex.clients.google_errors import refusal
 from rayflex.model.cluster import Mode
+from rayflex.model.times import format_time
 from rayflex.platforms.compute.launcher.enrolling import Choices, Surroundings, enrolment
-from rayflex.platforms.compute.platform import ComputePlatform
+from rayflex.platforms.compute.launcher.file import read_launcher_file
 from rayflex.sandbox.compute import vm_events
 from rayflex.sandbox.compute.cloud import Cloud
 from rayflex.sandbox.compute.launch_checks import is_spot
-from tests.simulation.compute import RATE_LIMITED, UNREACHED, MemoryZone
-from tests.simulation.hazards import TICK, Port
-from tests.simulation.life import Life
-from tests.simulation.promises import POLICY
-from tests.support.files import launcher_file
-from tests.support.world import KEY, SPOT
+from tests.simulation.cluster import Cluster, Worker, fault, step
+from tests.simulation.compute import RATE_LIMITED, UNREACHED
+from tests.simulation.hazards import TICK
+from tests.simulation.history import SHAPES
+from tests.support.files import launcher, node_type
+from tests.support.world import SPOT
 
-PLACE, NETWORK = ("demo-project", "us-central1-a"), [{"network": "default"}]
-POOLS = ["cpu=us-central1-a:spot@1", "cpu=us-central1-b:on-demand@2"]
-WRITES = ("bulk_insert", "delete", "set_labels")
+HOME, OTHER, NETWORK = "us-central1-a", "us-central1-b", [{"network": "default"}]
+WRITES = ("bulk_insert", "delete", "set_labels", "set_endpoints")
+STATES = {"SUSPENDED": "suspended", "STOPPING": "stopping", "TERMINATED": "stopped"}
+TPU = {"node_config": {"acceleratorType": "v4-8"}, "resources": {"TPU": 4}, "min_workers": 1}
 
 
-class OnVms(Life):
-    key, has_notices = KEY, True
+def _place(pool):
+    zone, market = pool.split(":")
+    return f"us-central1-{zone}", market == "spot"
 
-    def begin(self, adopt=None):
-        rng, google = self.rng, Google("http://127.0.0.1:1")
-        self.cloud = Cloud(lambda: self.now, self, partial(self.emit, "on_instance_event"))
-        self.cloud.operation_time, self.cloud.boot_time, self.cloud.stop_time = rng.choice(
-            [(3, 6, 3), (12, 15, 45), (75, 15, 45)]  # the last outlasts a lease
-        )
-        self.pools, self.cap, self._lists = (
-            POOLS * rng.randrange(2),
-            rng.choice([None, self.most + 1]),
-            {},
-        )
-        self.patch(
-            "rayflex.clients.compute.api.Zone",
-            lambda _, *place: Port(
-                MemoryZone(self.cloud, *place), partial(self._compute_call, place)
-            ),
-        )
-        self.patch("rayflex.platforms.compute.site.connect", lambda *_: self.gcs)
-        self.services.platforms.append(
-            ComputePlatform(self.services.store, google, Keyring({}, google), map)
-        )
-        self.head = self._create("ray-demo-head-00000000-compute", "head")
-        for number in range(rng.randrange(3) if adopt is None else adopt):
-            self._create(f"ray-demo-worker-{number:08x}-compute", "worker")
-        self._create("ray-demo-worker-ffffffff-compute", "worker", cluster="another")
-        self.run(self.cloud.operation_time + self.cloud.boot_time + 3)
+
+class OnVms(Cluster):
+    SHORTAGES = ("sold out", "low stock", "low stock")
+    FEATURES = Cluster.FEATURES | {
+        "route in one zone": 0.25,
+        "slow cloud": 0.2,
+        "cluster maximum": 0.3,
+        "names are reused": 0.2,
+        "adopted workers": 0.2,
+        "TPU group": 0.02,
+    }
+
+    def begin(self):
+        self.project, self._lists, self._hangs = f"project-{self.name}", {}, 0
+        self.key = f"compute/{self.project}/{HOME}/{self.name}"
+        self.cloud = Cloud(lambda: self.now, self, partial(self.world.emit, "on_instance_event"))
+        self.cloud.operation_time = self.cloud.boot_time = 0
+        if "cluster maximum" in self.features:
+            self.most = max(5, sum(group.least for group in self.groups.values()))
+        self.head = self._create("head", 0)
+        for number in range(2 * ("adopted workers" in self.features)):
+            self._create("worker", number)
+        self._create("worker", 2**32 - 1, cluster="another")
+        self.cloud.advance()
+        is_slow = "slow cloud" in self.features  # its operations outlast a lease
+        self.cloud.operation_time, self.cloud.boot_time = (70, 30) if is_slow else (TICK, TICK)
+        self.cloud.stop_time = 50 if is_slow else TICK
+        zones = [HOME, OTHER] * ("route" in self.features)
+        zones = [HOME] if "route in one zone" in self.features else zones
+        self.cloud.endpoint_groups = {(zone, "serve"): [] for zone in zones}
         self.configure()
 
-    def _create(self, name, role, cluster="demo"):
+    def _create(self, role, number, cluster=None, name=None):
         labels = {
-            "ray-cluster-name": cluster,
+            "ray-cluster-name": cluster or self.name,
             "ray-node-type": role,
             "ray-user-node-type": "cpu",
             "ray-node-status": "up-to-date",
         }
-        return self.cloud.create(
-            *PLACE,
-            name,
-            {"labels": labels, "networkInterfaces": NETWORK, "scheduling": {"preemptible": True}},
-        )
+        name = name or f"ray-{self.name}-{role}-{number:08x}-compute"
+        spot = {"networkInterfaces": NETWORK, "scheduling": {"preemptible": True}}
+        return self.cloud.create(self.project, HOME, name, spot | {"labels": labels})
+
+    @property
+    def is_refused_manage(self):
+        return bool(self.has("handed back")) or "TPU group" in self.features
 
     def configure(self):
-        file = launcher_file(SPOT | {"min_workers": self.least}, max_workers=self.most)
-        joins_in = POLICY["join_timeout"] + self.cloud.operation_time
-        policy = POLICY | {"spend_cap": self.cap, "join_timeout": joins_in}
-        choices = Choices(Mode(self.mode), policy=policy, pools=self.pools, prices={"cpu": "1"})
-        self.store.enroll(enrolment(file, "f", choices, Surroundings(NETWORK)))
+        if self.has("unenrolled"):
+            return self.world.store.unenroll(self.key)
+        types = {
+            g.name: node_type(
+                **SPOT, resources=SHAPES[g.name], min_workers=g.least, max_workers=g.most
+            )
+            for g in self.groups.values()
+        } | ({"tpu": TPU} if "TPU group" in self.features else {})
+        start = "--autoscaling-config=c.yaml" if self.has("handed back") else "--no-monitor"
+        redis = f"RAY_REDIS_ADDRESS={self.subnet}.9.9:6379 " * ("redis" in self.features)
+        file = launcher(
+            cluster_name=self.name,
+            provider={"project_id": self.project},
+            groups=types,
+            max_workers=min(self.most, 99),
+            head_start_ray_commands=[f"{redis}ray start --head {start}"],
+        )
+        pools = [
+            f"{g.name}=us-central1-{pool}@{2 - _place(pool)[1]}"
+            for g in self.groups.values()
+            for pool in g.pools
+        ]
+        choices = Choices(
+            Mode(self.mode),
+            policy=self.policy,
+            pools=pools,
+            prices=dict.fromkeys(types, "1"),
+            endpoint_group="serve" * bool(self.cloud.endpoint_groups),
+        )
+        found = Surroundings(NETWORK)
+        return self.world.store.enroll(
+            enrolment(read_launcher_file(file, "f"), "f", choices, found)
+        )
 
     # The cloud's guests
 
@@ -79,147 +118,275 @@ class OnVms(Life):
         """From a range no larger than is needed, so that addresses are soon used again."""
         taken = {vm.ip for vm in self.cloud.vms.values()}
         return next(
-            ip
-            for n in range(len(taken), -1, -1)
-            if (ip := f"10.0.{n // 250}.{n % 250}") not in taken
+            ip for n in range(len(taken), -1, -1) if (ip := f"{self.subnet}.0.{n}") not in taken
         )
 
     def boot(self, vm):
-        if self._is_ours(vm) and not self.deleted:
-            self.ray.boot(vm)
-            if not self.ray.set_up_works and int(vm.id) % 2:  # the others hang
-                vm.guest_attributes["rayflex/failed"] = "setup_commands 1"
+        group, broken = (
+            vm.labels["ray-user-node-type"],
+            self.has("broken set-up", vm.labels["ray-user-node-type"]),
+        )
+        if vm.labels["ray-cluster-name"] != self.name or self.is_deleted:
+            return
+        if vm.labels["ray-node-type"] == "head":
+            self.start_head(vm, "")
+        elif not broken and self.ray.head_runs:
+            self.start_raylet(vm, vm.name * ("rayflex" in vm.labels), SHAPES[group])
+        elif broken and broken[0].n % 2:  # the others hang
+            vm.guest_attributes["rayflex/failed"] = "setup_commands 1"
 
     def halt(self, vm, *, silently):
-        self.ray.halt(vm, silently=silently or self.deleted or self._is_overtaken())
+        is_overtaken = any(delivery.was_overtaken for delivery in self.world.deliveries)
+        self.ray.halt(vm, silently=silently or self.is_deleted or is_overtaken)
 
-    def _is_overtaken(self):
-        return any(delivery.was_overtaken for delivery in self.deliveries)
+    def platform_moves(self):
+        if self.cloud.next_step <= self.now:
+            self.world.stirred = self.now
+            self.cloud.advance()
 
-    def _is_ours(self, vm):
-        return vm.labels["ray-cluster-name"] == "demo"
+    # As it really is
 
-    def _compute_call(self, place, name, method, *arguments):
-        def do():
-            if name == "delete":
-                self._check_delete(place, arguments[0])
-            made, result = len(self.cloud.made), method(*arguments)
-            if len(self.cloud.made) > made:
-                live = [vm for vm in self.all_workers() if vm.status in ("PROVISIONING", "RUNNING")]
-                self.check_launch(len(live))
-                spent = sum(2 - is_spot(vm.properties) for vm in live)
-                self.promise(not self.cap or spent <= self.cap, "the spend cap was passed")
-            if name == "instances":
-                if self.chance("new VMs unlisted"):
-                    result = [vm for vm in result if vm["status"] != "PROVISIONING"]
-                earlier, self._lists[place] = self._lists.get(place, result), result
-                result = earlier if self.chance("stale list") else result
-                result = (
-                    [vm for vm in result if self.rng.random() < 0.6]
-                    if self.chance("partial list")
-                    else result
-                )
-            return result
-
-        refusal = RATE_LIMITED if self.hazards and self.rng.random() < 0.5 else UNREACHED
-        return self.call(do, is_write=name in WRITES, refusal=refusal, lost=UNREACHED)
-
-    def _check_delete(self, place, which):
-        def find():
-            return next(
-                (vm for vm in self.cloud.in_zone(*place) if which in (vm.id, vm.name)), None
-            )
-
-        if (
-            (vm := find())
-            and vm.status == "TERMINATED"
-            and vm.zone == PLACE[1]
-            and self.chance("name reused")
-        ):
-            del self.cloud.vms[vm.id]
-            self._create(vm.name, "worker", cluster="another")
-        if vm := find():
-            self.promise(self._is_ours(vm) and vm is not self.head, f"{vm.name} is not our worker")
-            if vm.status in ("PROVISIONING", "RUNNING"):
-                self.check_removal(
-                    vm.name, [raylet for raylet in self.ray.raylets if raylet.vm is vm]
-                )
-            else:
-                self.check_mode("remove", "assist", "manage")
-
-    def world_moves(self):
-        self.cloud.advance()
-
-    def all_workers(self):
-        return [vm for vm in self.cloud.vms.values() if self._is_ours(vm) and vm is not self.head]
-
-    def running_workers(self):
-        return [vm for vm in self.all_workers() if vm.status in ("PROVISIONING", "RUNNING")]
-
-    def preempt(self, vm):
-        if notice := self.rng.choice([0, 0, 20]):
-            self.noticed.add(vm.name)
-        self.cloud.preempt(vm, notice=notice, delete=self.rng.random() < 0.4)
-
-    def mishaps(self):
+    def workers(self):
         return [
-            self.stock_out,
-            self.false_events,
-            self.raylet_crash,
-            self.broken_set_up,
-            self.head_notice,
+            Worker(
+                vm.name,
+                vm.labels["ray-user-node-type"],
+                STATES.get(vm.status, "running"),
+                self.last_raylet.get(vm.name),
+                vm,
+                vm.zone,
+                price=2 - is_spot(vm.properties),
+            )
+            for vm in self.cloud.vms.values()
+            if (vm.labels["ray-cluster-name"], vm.labels["ray-node-type"]) == (self.name, "worker")
         ]
 
-    def lose(self, raylet):
-        self.noticed.add(raylet.vm.name)
-        self.cloud.preempt(raylet.vm, notice=2 * TICK)
+    def _places(self, name):
+        return [_place(pool) for pool in self.groups[name].pools or ["a:spot"]]
 
-    def is_at_a_limit(self):
-        spent = sum(2 - is_spot(vm.properties) for vm in self.all_workers())
-        return super().is_at_a_limit() or (self.cap and spent >= self.cap)
+    def is_readable(self, zone=HOME):
+        if zone == HOME:
+            return not self.has("unlistable home")
+        return not (self.has("unlistable zone") or self.has("zone outage"))
 
-    def head_notice(self):
-        """Which nothing follows."""
-        self.emit("on_instance_event", vm_events.notice(self.head, self.now, 30))
+    def is_in_sight(self):
+        """Without the head's zone it takes another, and a head that Rayflex has seen."""
+        if self.is_readable():
+            return True
+        heads = {raylet.id.short for raylet in self.ray.alive if raylet.is_head}
+        has_pool = any(zone == OTHER for name in self.groups for zone, _ in self._places(name))
+        is_known = self.plan and heads and self.plan.ledger.gcs_heads == heads
+        return has_pool and self.is_readable(OTHER) and is_known
 
-    def stock_out(self):
-        self.cloud.checks_stock_first = self.rng.random() < 0.5
-        self.cloud.stock, self.cloud.sold_out = self.rng.choice(
-            [(0, set()), (1, set()), (None, {(PLACE[1], True)})]
+    def leaves_orphans(self):
+        """Only a head that Rayflex has seen, or that is still listed, is proof."""
+        was_seen = self.plan and self.head.id in self.plan.ledger.records
+        return self.is_readable() and (was_seen or self.head.id in self.cloud.vms)
+
+    def supply(self, name):
+        places = (p for p in self._places(name) if p not in self.cloud.sold_out)
+        if self.has("broken set-up", name) or not any(self.is_readable(zone) for zone, _ in places):
+            return 0
+        return math.inf if self.cloud.stock is None else self.cloud.stock
+
+    def is_troubled(self, name):
+        is_short = self.cloud.stock == 0 or not self.cloud.sold_out.isdisjoint(self._places(name))
+        is_unread = any(w.group == name and not self.is_readable(w.zone) for w in self.workers())
+        return is_short or is_unread or self.has("broken set-up", name) or self.has("deadly work")
+
+    def highest_price(self, name):
+        return max(2 - spot for _, spot in self._places(name))
+
+    def can_remove(self, worker):
+        return self.is_readable(worker.zone) and not worker.handle.properties.get(
+            "deletionProtection"
         )
 
-    def false_events(self):
-        for vm in self.some_workers(2):
-            notice = vm_events.notice(vm, self.now, 30)
-            self.emit(
-                "on_instance_event",
-                vm_events.log_entry(vm, "compute.instances.preempted", self.now),
+    def routed(self, workers):
+        for worker in workers:
+            group = self.cloud.endpoint_groups.get((worker.zone, "serve"))
+            if group is not None and self.is_readable(worker.zone):
+                yield worker, any(endpoint["instance"] == worker.name for endpoint in group)
+
+    def left_behind(self):
+        is_ours = self.mode_in_force == "manage" and self.leaves_orphans()
+        return [
+            w.name
+            for w in self.workers()
+            if is_ours and self.can_remove(w) and w.state != "suspended"
+        ]
+
+    # Rayflex's calls
+
+    def compute(self, zone, name, method, *arguments, **options):
+        def do():
+            if not self.is_readable(zone):
+                raise UNREACHED.with_traceback(None)
+            if name == "delete":
+                self._check_delete(zone, arguments[0])
+            elif name == "set_endpoints":
+                self.check_mode("route", "assist", "manage")
+            elif name == "set_labels" and self.has("revoked role"):
+                raise refusal(403, [("forbidden", "Required 'compute.instances.setLabels'")])
+            if name == "bulk_insert":
+                return self._launch(zone, method, *arguments)
+            return self._as_listed(zone, name, method(*arguments, **options))
+
+        world = self.world
+        refused = RATE_LIMITED if world.hazards and world.rng.random() < 0.5 else UNREACHED
+        return world.call(do, is_write=name in WRITES, refusal=refused, lost=UNREACHED)
+
+    def _as_listed(self, zone, name, result):
+        world = self.world
+        if name == "instances_nearby":
+            return [vm for vm in result if self.is_readable(vm["zone"].rpartition("/")[2])]
+        if name != "instances":
+            return result
+        if world.chance("new VMs unlisted"):
+            result = [vm for vm in result if vm["status"] != "PROVISIONING"]
+        earlier, self._lists[zone] = self._lists.get(zone, result), result
+        result = earlier if world.chance("stale list") else result
+        is_partial = world.chance("partial list")
+        return [vm for vm in result if not is_partial or world.rng.random() < 0.6]
+
+    def _launch(self, zone, method, body, request_id):
+        group, made = (
+            body["instanceProperties"]["labels"]["ray-user-node-type"],
+            len(self.cloud.made),
+        )
+        is_new = all(
+            o.get("clientOperationId") != request_id for o in self.cloud.operations.values()
+        )
+        if is_new and self._hangs:
+            self._hangs -= 1
+            self.upset(*self.groups)
+            hung = {"name": request_id, "clientOperationId": request_id, "status": "RUNNING"}
+            hung |= {
+                "zone": zone,
+                "operationType": "bulkInsert",
+                "insertTime": format_time(self.now),
+            }
+            self.cloud.operations[request_id] = hung
+        self.wrote()
+        result = method(body, request_id)
+        if len(self.cloud.made) > made:
+            held = [worker for worker in self.workers() if worker.holds_slot]
+            spent = sum(worker.price for worker in held)
+            self.check_launch(group, sum(worker.group == group for worker in held), spent, zone)
+            self.promise(len(held) <= self.most, f"{len(held)} workers, over the maximum in all")
+        return result
+
+    def _check_delete(self, zone, which):
+        def find():
+            return next(
+                (v for v in self.cloud.in_zone(self.project, zone) if which in (v.id, v.name)), None
             )
-            self.emit("on_instance_event", notice | {"data": notice["data"] | {"id": "1"}})
-            self.emit("on_instance_event", vm_events.notice(vm, vm.created - 20, 170))
 
-    def raylet_crash(self):
-        for vm in self.some_workers(3):
-            for raylet in (raylet for raylet in self.ray.alive if raylet.vm is vm):
-                self.ray.die(raylet, "crashed")
+        is_free = (vm := find()) and vm.status == "TERMINATED" and zone == HOME
+        if is_free and "names are reused" in self.features:
+            del self.cloud.vms[vm.id]
+            self._create("worker", 0, cluster="another", name=vm.name)
+        if vm := find():
+            is_ours = any(worker.handle is vm for worker in self.workers())
+            self.promise(is_ours, f"{vm.name} is not our worker")
+            if vm.status not in ("PROVISIONING", "RUNNING"):
+                self.check_mode("remove", "assist", "manage")
+            elif self.check_removal(vm.name, [r for r in self.ray.raylets if r.vm is vm]):
+                self.check_budget(vm.name)
 
-    def broken_set_up(self):
-        self.ray.set_up_works = False
+    # Steps
 
-    def faults_end(self):
-        self.cloud.stock, self.cloud.sold_out, self.ray.set_up_works = None, set(), True
+    sold_out = fault("sold out", weight=2)
+    unlistable_zone = fault("unlistable zone", weight=2)
+    unlistable_home = fault("unlistable home")
+    broken_set_up = fault("broken set-up", weight=1.5)
+    revoked_role = fault("revoked role", weight=0.3)
+
+    def follow_faults(self):
+        """A group's first pool is sold out, or all of them."""
+        places = (self._places(s.group)[: 1 + s.n % 2] for s in self.has("sold out"))
+        self.cloud.sold_out = {place for each in places for place in each}
+        self.cloud.stock = self.cloud.stock if self.has("low stock") else None
+
+    @step(lasting=True, weight=1.5)
+    def low_stock(self, step):
+        self.cloud.stock, self.cloud.checks_stock_first = (step.n + 1) // 2, step.at // TICK % 2
+
+    @step(weight=1.5)
+    def hung_launch(self, step):
+        self._hangs = 1
+
+    @step(lasting=True)
+    def zone_outage(self, step):
+        for worker in (w for w in self.workers() if w.zone == OTHER and w.state == "running"):
+            self.cloud.preempt(worker.handle)
+            self.upset(worker.group)
+
+    def preempt(self, worker, which):
+        if notice := 40 * (which % 2):
+            self.warn(worker.name, notice)
+        if worker.raylet:
+            self.expect_loss(worker.raylet, worker.handle, lambda record: record.node)
+        self.cloud.preempt(worker.handle, notice=notice, delete=which % 3 == 0)
+
+    @step()
+    def empty_notice(self, step):
+        """Which nothing follows: for workers, and for the head."""
+        for vm in (self.head, *(worker.handle for worker in self.some_workers(step))):
+            self.noticed.add(vm.name)
+            self.world.emit("on_instance_event", vm_events.notice(vm, self.now, 30))
+
+    @step(weight=0.5)
+    def false_events(self, step):
+        for vm in (worker.handle for worker in self.some_workers(step)):
+            notice = vm_events.notice(vm, self.now, 30)
+            for event in (
+                vm_events.log_entry(vm, "compute.instances.preempted", self.now),
+                notice | {"data": notice["data"] | {"id": "1"}},
+                vm_events.notice(vm, vm.created - 20, 170),
+            ):
+                self.world.emit("on_instance_event", event)
+
+    @step(weight=0.5)
+    def suspension(self, step):
+        for worker in self.some_workers(replace(step, n=1)):
+            worker.handle.status = "SUSPENDED"
+            self.ray.halt(worker.handle, silently=True)
+
+    @step(lasting=True, weight=0.5)
+    def deletion_protection(self, step):
+        def protect(is_on):
+            for vm in vms:
+                vm.properties = vm.properties | {"deletionProtection": is_on}
+
+        vms = [worker.handle for worker in self.some_workers(replace(step, n=1))]
+        protect(True)
+        return partial(protect, False)
+
+    @step(lasting=True)
+    def lost_head(self, step):
+        def ray_up():
+            if not self.has("lost head"):
+                self.head = self._create("head", len(self.cloud.made))
+                self.upset(*self.groups)
+
+        self.cloud.preempt(self.head, delete=step.n % 2)
+        return ray_up
+
+    @step(weight=0.7)
+    def dropped_pool(self, step):
+        self.groups[step.group] = replace(self.groups[step.group], pools=())
+        self.configure()
+
+    @step(lasting=True, weight=0.7)
+    def unenrolled(self, step):
+        self.losses.clear()
+        self.configure()
+        return self.configure
 
     def delete_cluster(self):
         """As `ray down` does: it misses what is on order, and other zones."""
-        for vm in (
-            self.head,
-            *(
-                vm
-                for vm in self.running_workers()
-                if vm.status == "RUNNING" and vm.zone == PLACE[1]
-            ),
-        ):
-            self.cloud.delete(vm)
-
-    def left_behind(self):
-        return self.mode == "manage" and [vm.name for vm in self.all_workers()]
+        for vm in (self.head, *(worker.handle for worker in self.workers())):
+            if (vm is self.head or vm.status == "RUNNING") and vm.zone == HOME:
+                vm.properties = vm.properties | {"deletionProtection": False}
+                self.cloud.delete(vm)

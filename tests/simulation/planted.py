@@ -1,19 +1,32 @@
-"""Bugs that the simulation must catch. Each is an edit to one real function."""
+"""Bugs that the simulation must find. Each is an edit to one real function.
+
+`make planted` searches the first seeds for each, and keeps its shortest history in `histories/`.
+"""
 
 import inspect
+import multiprocessing
+import re
+import sys
 import textwrap
 from contextlib import contextmanager
 
 from rayflex.controller import reconcile
 from rayflex.model.actions import Launch
+from rayflex.platforms.compute import endpoint_groups, listing
 from rayflex.platforms.compute.actions import Actions
 from rayflex.platforms.kuberay.actions.replicas import guarded_patch
 from rayflex.platforms.unlisted import confirmed_gone
 from rayflex.rules import guards, modes
-from rayflex.rules.repair import preemption
+from rayflex.rules.repair import preemption, stuck_pods
 from rayflex.rules.scaling import demand, scale_down
-from rayflex.rules.state import lifecycle
+from rayflex.rules.state import backoff, lifecycle, waits
 from rayflex.rules.state.units import Unit
+from tests.simulation.draw import drawn
+from tests.simulation.history import HISTORIES, as_text
+from tests.simulation.runs import fault_of
+from tests.simulation.shrink import shrunk
+
+SEEDS = 1000
 
 # The function, the right code, the wrong code, and the promise that then breaks.
 BUGS = {
@@ -52,7 +65,7 @@ BUGS = {
         modes.mode_in_force,
         "if snapshot.pause",
         "if False",
-        r"in set\(\)",
+        r"in \{None\}",
     ),
     "assist scales": (
         Launch.is_allowed_in,
@@ -66,25 +79,79 @@ BUGS = {
         preemption.notices,
         "(notice := worker.notice) is None",
         "True",
-        "brought no drain",
+        "brings no drain",
     ),
     "loss not told": (
         preemption.confirmed_losses,
         "view.gcs is None",
         "True",
-        "was not unregistered",
+        "is not unregistered",
     ),
     "head never outlives its notice": (
         lifecycle.members,
         "machine.role is Role.HEAD",
         "False",
-        "does not converge",
+        "could be served|DemandMet is True",
     ),
     "idle workers kept": (
         scale_down._Thinning._idle,
         "idle_for < timeout",
         "True",
-        "does not converge",
+        "is idle, and is paid for",
+    ),
+    "a gang backs its group off": (
+        backoff.struck,
+        "AT_ONCE * (strike.least > 1)",
+        '""',
+        "(work that needs|the minimum of) .* could be served",
+    ),
+    "a broken pod is waited for": (
+        waits.wait_of,
+        "max(trouble.since, since), policy, trouble.patience",
+        "max(trouble.since, since), policy, 1e9",
+        "could be served|cannot work",
+    ),
+    "a replica with a broken host stays": (
+        stuck_pods.stuck_replicas,
+        "if not (is_queued or is_busy",
+        "if not (unit.hosts[1:] or is_queued or is_busy",
+        "cannot work",
+    ),
+    "deadly work has no brake": (
+        backoff.backoffs,
+        "*_died_young(ledger, found, snapshot),",
+        "",
+        "have no brake|keep dying",
+    ),
+    "one zone blinds the cluster": (
+        listing.list_instances,
+        "unread[zone] = error",
+        "raise",
+        "GcsHealthy is not True|HeadReady is not True|could be served",
+    ),
+    "a launch is waited for without end": (
+        waits._of_a_launch,
+        "return min(policy.stall_timeout, deadline / 2), deadline",
+        "return 1e9, 1e9",
+        "DemandMet is True|could be served",
+    ),
+    "a blocked gang cuts the idle timeout": (
+        scale_down._Thinning._timeout,
+        "is_new and not has_worked",
+        "is_new",
+        "went before its idle timeout",
+    ),
+    "a new head is only a suspicion": (
+        waits._outside_ray,
+        "member.predates_ray and not member.nodes",
+        "False",
+        "is of an earlier Ray",
+    ),
+    "one zone freezes the route": (
+        endpoint_groups.read_route,
+        "faults[zone] = error",
+        "return Unknown(str(error))",
+        "the route",
     ),
 }
 
@@ -100,3 +167,26 @@ def planted(name):
         yield
     finally:
         function.__code__ = code
+
+
+def file_of(name):
+    return HISTORIES / f"{name.replace(' ', '-')}.yaml"
+
+
+def is_caught(name, history):
+    with planted(name):
+        return bool(re.search(BUGS[name][-1], fault_of(history) or ""))
+
+
+def _search(name):
+    seed = next((seed for seed in range(SEEDS) if is_caught(name, drawn(seed))), None)
+    if seed is not None:
+        with planted(name):
+            file_of(name).write_text(as_text(shrunk(drawn(seed), fault_of)))
+    print(f"{name}: {'NOT FOUND' if seed is None else f'seed {seed}'}", flush=True)
+    return seed is not None
+
+
+if __name__ == "__main__":
+    with multiprocessing.Pool() as pool:
+        sys.exit(not all(pool.map(_search, sys.argv[1:] or BUGS, 1)))

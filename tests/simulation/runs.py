@@ -1,43 +1,53 @@
-"""Running seeds."""
+"""Running histories."""
 
 import contextlib
 import io
 import math
 import tempfile
+import textwrap
 import traceback
 from pathlib import Path
 
 from rayflex.inputs.journals import as_line
-from tests.simulation.on_kuberay import OnKubeRay
-from tests.simulation.on_vms import OnVms
-from tests.simulation.promises import Broken
+from tests.simulation.draw import drawn
+from tests.simulation.history import as_text
+from tests.simulation.installation import Installation
+from tests.simulation.safety import Broken
+from tests.simulation.shrink import shrunk
 
 
-def lived(seed, **options):
-    """The life, and what went wrong in it."""
-    life = (OnKubeRay if seed % 2 else OnVms)(seed, **options)
+def lived(history, **options):
+    """The installation, and what went wrong in it."""
+    world = Installation(history, **options)
     try:
         with contextlib.redirect_stdout(io.StringIO()):
-            life.live()
+            world.live()
     except Broken as broken:
-        return life, str(broken)
+        return world, str(broken)
     except Exception:
-        return life, traceback.format_exc()
-    return life, None
+        return world, traceback.format_exc()
+    return world, None
 
 
-def journal_of(seed, folder=None):
-    """Lives the seed again, and keeps its journal."""
-    life, _ = lived(seed, journal=True)
+def fault_of(history):
+    return lived(history)[1]
+
+
+def journal_of(history, folder=None):
+    """Lives it again, and keeps its journal."""
+    world, _ = lived(history, journal=True)
+    rounds = (
+        r for c in world.clusters.values() for r in world.store.rounds(c.key, 0, math.inf, print)
+    )
     with tempfile.NamedTemporaryFile(
-        "w", prefix=f"seed-{seed}-", suffix=".jsonl", dir=folder, delete=False
+        "w", prefix="simulation-", suffix=".jsonl", dir=folder, delete=False
     ) as file:
-        file.writelines(
-            f"{as_line(round)}\n" for round in life.store.rounds(life.key, 0, math.inf, print)
-        )
+        file.writelines(f"{as_line(round)}\n" for round in rounds)
     return Path(file.name)
 
 
 def failure(seed, folder=None):
-    fault = lived(seed)[1]
-    return fault and f"seed {seed}: {fault}\n  rayflex history {journal_of(seed, folder)}"
+    """The shortest history that fails as the seed's does, and how to see what Rayflex did in it."""
+    short = shrunk(drawn(seed), fault_of)
+    text = textwrap.indent(f"{as_text(short)}rayflex history {journal_of(short, folder)}", "  ")
+    return f"seed {seed}: {fault_of(short)}\n{text}"

@@ -3,7 +3,7 @@
 `tests/kuberay/test_operator_habits.py` shows each of them on the real one.
 """
 
-import secrets
+import itertools
 import time
 from contextlib import suppress
 
@@ -35,7 +35,7 @@ class Operator:
         self.arbitrary = []  # the pods that it deleted only because there were too many
         self.choose = name_of  # which go first then
         self.labels_replicas = True  # as from 1.6
-        self._deleted, self._rejected = set(), set()
+        self._deleted, self._rejected, self._serial = set(), set(), itertools.count()
 
     def pods(self):
         return list(self.api.items(path("pods", self.namespace)))
@@ -98,7 +98,7 @@ class Operator:
                 self.arbitrary += map(name_of, replica)
                 self._remove(replica)
         for _ in range(wanted - len(kept)):
-            replica = {REPLICA: secrets.token_hex(3)} if hosts > 1 else {}
+            replica = {REPLICA: f"{group['groupName']}-{next(self._serial)}"} if hosts > 1 else {}
             for _ in range(hosts):
                 self._create(cluster, new_pod(cluster, group, replica))
 

@@ -1,0 +1,7 @@
+clusters:
+- name: c0
+  platform: vms
+  groups:
+  - {name: cpu, most: 7, least: 2}
+  mode: assist
+steps: []

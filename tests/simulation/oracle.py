@@ -1,0 +1,255 @@
+"""What must not last, and for how long it may. This file imports nothing of Rayflex.
+
+Each check looks at the world as it really is, and yields complaints with their time limits. A
+complaint's clock starts again at each step of the history, and stands still during a storm.
+"""
+
+import math
+from collections import Counter
+
+from tests.simulation.history import SHAPES
+
+AT_ONCE = 20  # for what an event tells
+SOON = 300  # a few sweeps, and a machine's start
+BACK_OFF = WINDOW = 600  # the longest back-off; and the window of the removal budget
+DEAD_NODE = 120
+QUIET = 100
+TRIAL = 1900  # a fault that never heals is watched for this long
+
+
+def fits(job, group):
+    return all(SHAPES[group].get(name, 0) >= amount for name, amount in job.items())
+
+
+class Oracle:
+    def __init__(self, cluster):
+        self.cluster, self.opened, self.limits, self.ever = cluster, {}, {}, {}
+        self.patience, self.is_content = 0, False
+        self.set_up = cluster.policy["join_timeout"]
+        # A set-up runs out, its machine waits for the budget, and its group for a back-off.
+        self.slow = self.set_up + WINDOW + BACK_OFF + SOON
+
+    def judge(self, longest):
+        c = self.cluster
+        self.workers = c.workers()
+        # What is in a zone that cannot be listed counts as it was last seen, even if it has gone.
+        self.ever |= {w.name: w for w in self.workers if w.holds_slot}
+        on_record = {each.name for each in c.plan.ledger.records.values()} if c.plan else ()
+        unread = {n: w for n in on_record if (w := self.ever.get(n)) and not c.is_readable(w.zone)}
+        self.counted = unread | {w.name: w for w in self.workers if w.holds_slot}
+        self.held = Counter(worker.group for worker in self.counted.values())
+        if c.now < c.world.calm_from:
+            self.patience = 60
+            c.upset_at, c.troubled_at = c.now, dict.fromkeys(c.groups, c.now)
+            return
+        self.in_ray = Counter(worker.group for worker in self.workers if worker.is_in_ray)
+        self.answers = c.ray.head_runs and not c.ray.fault
+        c.troubled_at |= {name: c.now for name in c.groups if c.is_troubled(name)}
+        c.troubled_at |= {"gangs": c.now} if c.has("low stock") else {}
+        limits = {what: max(n, self.limits.get(what, 0)) for what, n in self._complaints()}
+        complaints = self.limits = limits
+        self.opened = {what: max(self.opened.get(what, c.now), c.upset_at) for what in complaints}
+        for what, limit in complaints.items():
+            c.promise(c.now <= self.opened[what] + limit, f"for over {limit} s, {what}")
+        self.patience = min((limit / 5 for limit in complaints.values()), default=math.inf)
+        # While a fault keeps work waiting Rayflex tries again and again. Otherwise it falls silent.
+        waits = c.ray.pending or c.ray.gangs or c.has("deadly work")
+        if c.faults and (waits or c.now < c.written_at + BACK_OFF):
+            self.patience = min(self.patience, SOON)
+            is_over = c.now >= c.upset_at + TRIAL
+            self.is_content = is_over and not any(
+                at < c.upset_at + TRIAL for at in self.opened.values()
+            )
+        else:
+            self.is_content = not complaints and c.now >= max(c.written_at, c.upset_at) + QUIET
+        is_late = c.now > c.upset_at + longest and not c.world.later
+        c.promise(
+            self.is_content or not is_late, f"it never settles: {[*complaints] or 'it writes'}"
+        )
+
+    def _complaints(self):
+        c = self.cluster
+        if c.is_deleted:
+            yield from ((f"{what} is left behind", self.slow) for what in c.left_behind())
+            return
+        if c.has("unenrolled"):
+            return
+        yield from self._false_conditions()
+        if not c.is_in_sight():
+            return
+        if c.mode_in_force == "manage" and not c.ray.head_runs and c.leaves_orphans():
+            orphans = (w for w in self.workers if w.state == "running" and c.can_remove(w))
+            yield from ((f"{worker.name} runs with no head", SOON) for worker in orphans)
+        if not (self.answers and c.plan):
+            return
+        yield from self._untold()
+        if c.mode_in_force in ("assist", "manage"):
+            yield from self._losses()
+            yield from self._route()
+        if c.mode_in_force == "manage":
+            yield from self._waiting_work()
+            yield from self._bills()
+
+    # Work that could be served is served
+
+    def _can_have(self, needs):
+        """This many more machines of each group, within every limit, in spite of every fault."""
+        c = self.cluster
+        needs = {name: n + -n % c.groups[name].hosts for name, n in needs.items()}
+        spent = sum(max(w.price, c.highest_price(w.group)) for w in self.counted.values())
+        cost = sum(n * c.highest_price(name) for name, n in needs.items())
+        is_within = self.held.total() + sum(needs.values()) <= c.most
+        return (
+            is_within
+            and spent + cost <= (c.cap or math.inf)
+            and all(
+                self.held[name] + n <= c.groups[name].most * c.groups[name].hosts
+                and c.supply(name) >= sum(needs.values())
+                and not any(fits(SHAPES[s.group], name) for s in c.has("deadly work"))
+                for name, n in needs.items()
+            )
+        )
+
+    def _servable(self):
+        """Each wish that could be met, with the groups whose troubles may have held it up."""
+        c = self.cluster
+        for name, group in c.groups.items():
+            if self.in_ray[name] < group.least * group.hosts and self._can_have({name: 1}):
+                yield f"the minimum of {name}", [name]
+        for shape in {tuple(job.items()) for job in c.ray.pending}:
+            groups = [name for name in c.groups if fits(dict(shape), name)]
+            if any(self._can_have({name: 1}) for name in groups):
+                yield f"work that needs {dict(shape)}", c.groups if c.ray.gangs else groups
+        for gang in c.ray.gangs:
+            needs = Counter(next(name for name in SHAPES if SHAPES[name] == dict(j)) for j in gang)
+            if self._can_have(needs):
+                yield f"a gang that needs {dict(needs)}", [*c.groups, "gangs"]
+
+    def _limit(self, groups):
+        """Only a trouble of its own groups excuses a long wait."""
+        c = self.cluster
+        since = min([c.now, *self.opened.values()]) - self.slow
+        return self.slow if any(c.troubled_at.get(name, 0) > since for name in groups) else SOON
+
+    def _waiting_work(self):
+        for what, groups in self._servable():
+            yield f"{what} could be served, and waits", self._limit(groups)
+
+    # Nothing idle, dead or leaked is paid for
+
+    def _replica(self, worker):
+        return [w for w in self.workers if w is worker or w.replica == worker.replica != ""]
+
+    def _bills(self):
+        c = self.cluster
+        outside = sum(w.state == "running" and not w.is_in_ray for w in self.workers)
+        seen_in_ray = {record.name for record in c.plan.ledger.records.values() if record.node}
+        for_a_gang = 2 * self.set_up + self.slow  # whose other machines may fail three set-ups
+        turns = math.ceil(max(outside, len(self.opened)) / c.policy["removal_budget"]) * WINDOW
+        inside = [worker for worker, is_inside in c.routed(self.workers) if is_inside]
+        for worker in filter(c.can_remove, self.workers):
+            is_last_endpoint = inside == [worker] and not c.is_readable()  # the head is not seen
+            name, group, hosts = worker.name, c.groups[worker.group], self._replica(worker)
+            waiting = [*c.ray.pending, *(job for gang in c.ray.gangs for job in gang)]
+            is_wanted = any(fits(job, worker.group) for job in waiting)
+            if any(host.is_in_ray and host.raylet.actors for host in hosts):
+                continue
+            if worker.state == "stopped":
+                yield f"{name} is stopped, and stays", SOON
+            elif worker.state == "queued":
+                is_spare = self.held[worker.group] > group.least * group.hosts
+                if is_spare and not is_wanted:
+                    yield f"{name} waits for a node, and no work for it", self.slow
+            elif worker.state != "running":
+                continue
+            elif not all(host.is_in_ray for host in hosts):
+                if worker.raylet and worker.raylet.death == "cut off" and name in seen_in_ray:
+                    yield f"{name} is of an earlier Ray, and is paid for", DEAD_NODE + SOON
+                elif self.held[worker.group] > group.least * group.hosts or "queued" not in {
+                    h.state for h in hosts
+                }:
+                    yield (
+                        f"{name} cannot work, and is paid for",
+                        max(self.set_up, 600) + turns + SOON,
+                    )
+            elif self._whole(worker.group) > group.least * group.hosts and not is_last_endpoint:
+                limit = c.policy["idle_timeout"] + (
+                    for_a_gang if is_wanted or c.ray.gangs else SOON
+                )
+                yield f"{name} is idle, and is paid for", limit
+
+    def _whole(self, name):
+        """The machines of a group that can take work."""
+        own = (w for w in self.workers if w.group == name and self.cluster.is_readable(w.zone))
+        return sum(
+            all(h.is_in_ray and not h.raylet.draining for h in self._replica(w)) for w in own
+        )
+
+    # Ray and the route hear of what the platform knows
+
+    def _losses(self):
+        c = self.cluster
+        for worker in (w for w in self.workers if w.raylet and c.is_readable(w.zone)):
+            if worker.is_in_ray and worker.name in c.warned and not worker.raylet.draining:
+                yield f"the notice of {worker.name} brings no drain", AT_ONCE
+        for raylet, vm in c.losses:
+            if vm.status == "TERMINATED" and not raylet.death and c.is_readable(vm.zone):
+                yield f"the lost node of {raylet.vm.name} is not unregistered", AT_ONCE
+
+    def _stays(self, worker):
+        group = self.cluster.groups[worker.group]
+        return self.held[group.name] <= group.least * group.hosts
+
+    def _route(self):
+        for worker, is_inside in self.cluster.routed(self.workers):
+            can_answer = worker.is_in_ray and not worker.raylet.draining
+            if can_answer and not is_inside and (worker.raylet.actors or self._stays(worker)):
+                yield f"{worker.name} could answer, and is not in the route", SOON
+            if is_inside and worker.raylet and not can_answer:
+                yield f"{worker.name} cannot answer, and is in the route", SOON
+
+    # The status tells the truth, and whatever is wrong has a finding
+
+    def _false_conditions(self):
+        c = self.cluster
+        said = {each.type: each.status for each in c.plan.conditions} if c.plan else {}
+        is_short = any(self.in_ray[g.name] < g.least * g.hosts for g in c.groups.values())
+        waits = bool(c.ray.pending or c.ray.gangs)
+        is_unscaled = c.has("handed back") and self.answers and any(self._servable())
+        broken = {
+            "HeadReady": (not c.ray.head_runs, SOON),
+            "GcsHealthy": (not self.answers, SOON),
+            "WorkersReady": (is_short and self.answers, SOON),
+            "DemandMet": (waits and not c.has("deadly work"), max(self.set_up / 2, SOON) + SOON),
+            "AutoscalerHealthy": (is_unscaled and not c.has("pause"), self.slow),
+            "FaultToleranceReady": (c.has("redis outage"), 2 * SOON),
+            "ServeRoutable": (not any(r.silent_since is None for r in c.ray.alive), SOON),
+        }
+        for condition, (is_broken, limit) in broken.items():
+            if is_broken and said.get(condition) == "True":
+                yield f"{condition} is True, and its promise is not kept", limit
+        is_well = self.answers and c.is_readable() and not c.has("stuck terminating")
+        is_whole = is_well and not (c.faults or is_short) and self.in_ray == self.held
+        is_whole = is_whole and not any(raylet.draining for raylet in c.ray.alive)
+        kept = {"HeadReady": is_well, "GcsHealthy": is_well}
+        if c.mode_in_force == "manage":
+            kept |= {"WorkersReady": is_whole, "DemandMet": is_whole and not waits and not c.cap}
+        for condition, is_kept in kept.items():
+            if is_kept and said.get(condition) != "True":
+                limit = SOON if condition in ("HeadReady", "GcsHealthy") else self.slow
+                yield f"{condition} is not True, and its promise is kept", limit
+
+    def _untold(self):
+        c = self.cluster
+        alarms = [each for each in c.plan.findings if each.severity != "info"] if c.plan else []
+        told = " ".join(f"{each.subject} {each.message}" for each in alarms)
+        for worker in (w for w in self.workers if not w.is_in_ray and c.is_readable(w.zone)):
+            if worker.name not in told and " more" not in told:
+                limit = 900 if worker.raylet or worker.state != "running" else self.set_up / 2
+                yield f"no finding says that {worker.name} is not in Ray", limit + SOON
+        is_named = any("keep dying" in each.message for each in c.plan.findings)
+        if c.has("deadly work") and c.kills > 4 and c.leaves_orphans() and not is_named:
+            yield "nodes keep dying, and no finding names the work", BACK_OFF
+        for zone in {r.zone for r in c.plan.ledger.records.values() if not c.is_readable(r.zone)}:
+            if zone not in told:
+                yield f"no finding says that {zone} cannot be listed", SOON

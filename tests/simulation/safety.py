@@ -1,0 +1,103 @@
+"""What no write may do, checked against the world as it really is."""
+
+import math
+
+from rayflex.model.gcs import Launches
+from tests.support.world import START
+
+MOST_LAUNCHES, WITHIN = 14, 1800  # of one pool, while nothing new happens
+
+
+class Broken(BaseException):
+    """A promise was broken. No handler in Rayflex may swallow this."""
+
+
+class Safety:
+    def __init__(self):
+        self.noticed, self.suspected, self._launched_at = set(), {}, {}
+
+    def promise(self, holds, what):
+        if not holds:
+            raise Broken(f"at {self.now - START:.0f} s, in {self.name}: {what}")
+
+    @property
+    def delivery(self):
+        return self.world.deliveries[-1]
+
+    def _may_have_read(self):
+        """A call that is under way may have read the settings before or after a change."""
+        return self.settings[self.delivery.settings[self.name] - 1 :]
+
+    def wrote(self):
+        self.written_at = self.world.stirred = self.now
+
+    def check_mode(self, what, *allowed):
+        self.wrote()
+        modes = {mode for mode, *_ in self._may_have_read()}
+        self.promise(modes & set(allowed), f"{what} in {modes}")
+
+    def _is_over(self, name):
+        held = [worker for worker in self.workers() if worker.holds_slot]
+        most = min(groups[name].most for _, groups, _ in self._may_have_read())
+        is_over = sum(worker.group == name for worker in held) > most * self.groups[name].hosts
+        return is_over or len(held) > self.most or self.now < self.world.calm_from
+
+    def check_gcs_write(self, name, subject):
+        if name == "report" and subject.launches == Launches():  # clears an earlier one
+            self.check_mode(name, "manage", "assist", "observe")
+        elif name in ("drain", "unregister"):
+            self.check_mode(name, "manage", "assist")
+        else:
+            self.check_mode(name, "manage")
+        if name == "drain_idle":
+            self._check_idle_drain(subject)
+        elif name == "drain" and not subject.deadline:
+            self.check_mode("a drain with no deadline", "manage")
+            replica = {w.name for w in self.workers() if w.replica == subject.machine.replica != ""}
+            is_due = replica & self.noticed or self._is_over(subject.machine.group)
+            self.promise(is_due, "a drain within the maximum")
+        elif name == "drain":
+            self.promise(subject.machine.name in self.noticed, "a drain without a true notice")
+
+    def _check_idle_drain(self, node):
+        workers = self.workers()
+        for worker in (w for w in workers if w.is_in_ray and w.raylet.id == node):
+            fellows = [w for w in workers if w.replica == worker.replica != ""]
+            starts = sum(raylet.vm is worker.raylet.vm for raylet in self.ray.raylets)
+            is_early = self.now + 5 < worker.raylet.idle_since + self.policy["idle_timeout"]
+            has_worked = worker.raylet.idle_since > worker.raylet.started + 20
+            is_sound = all(w.is_in_ray for w in fellows) and starts < 3
+            if is_early and has_worked and is_sound and not self._is_over(worker.group):
+                self.promise(False, f"{worker.name} had worked, and went before its idle timeout")
+
+    def check_launch(self, name, count, spent, pool=""):
+        """A call that was overtaken may come after a later one's, made under another maximum."""
+        settings = self.settings if self.delivery.was_overtaken else self._may_have_read()
+        most = max(groups[name].most for _, groups, _ in settings) * self.groups[name].hosts
+        self.check_mode("launch", "manage")
+        self.promise(self.name in self.delivery.heard, "a launch although GCS had not answered")
+        self.promise(count <= most, f"{count} workers of {name}, over the maximum of {most}")
+        cap = max(cap or math.inf for *_, cap in settings)
+        self.promise(spent <= cap, "the spend cap was passed")
+        self.launches[name, pool] += 1
+        times = [*self._launched_at.get((name, pool), ()), self.now][-self.launches[name, pool] :]
+        self._launched_at[name, pool] = times = [at for at in times if self.now < at + WITHIN]
+        is_calm = times[0] > self.world.calm_from
+        # A failed set-up shows only after a minute or two, so each try may be several launches.
+        most = MOST_LAUNCHES * (2 if self.has("broken set-up") else 1)
+        self.promise(len(times) <= most or not is_calm, f"launches of {name} have no brake")
+
+    def check_removal(self, name, raylets):
+        """Of a machine that runs. A node that joins between look and call cannot be seen."""
+        current = self.delivery
+        self.check_mode("remove", "manage")
+        seen = [r for r in raylets if not (current.was_overtaken and r.started >= current.began)]
+        working = [r for r in seen if not r.death and r.silent_since is None]
+        self.promise(not (working and self.ray.head_runs), f"{name} was removed without a drain")
+        return bool(seen) and seen[-1].death == "crashed" and self.ray.head_runs
+
+    def check_budget(self, name):
+        """A call may come a lease after its decision, so only a sudden burst is sure to be one."""
+        self.suspected.setdefault(name, self.now)
+        burst = [at for at in self.suspected.values() if at == self.now]
+        self.promise(len(burst) <= self.policy["removal_budget"], "the removal budget was passed")
