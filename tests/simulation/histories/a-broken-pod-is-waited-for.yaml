@@ -2,6 +2,6 @@ clusters:
 - name: c0
   platform: kuberay
   groups:
-  - {name: cpu, most: 3, least: 2, hosts: 2}
+  - {name: cpu, most: 8, least: 1}
 steps:
-- {at: 20, cluster: c0, what: one broken pod}
+- {at: 10, cluster: c0, what: one broken pod}

@@ -2,7 +2,7 @@ clusters:
 - name: c0
   platform: vms
   groups:
-  - {name: cpu, most: 4, least: 2}
+  - {name: cpu, most: 5}
 steps:
-- {at: 120, cluster: c0, what: hung launch}
-- {at: 240, cluster: c0, what: preemption}
+- {at: 300, cluster: c0, what: hung launch}
+- {at: 420, cluster: c0, what: work, lasts: -1}

@@ -2,8 +2,9 @@ clusters:
 - name: c0
   platform: vms
   groups:
-  - {name: cpu, most: 5, least: 1}
-  - {name: big, most: 8, least: 2}
+  - {name: cpu, most: 5}
+  - {name: gpu, most: 3}
   features: [small budget]
 steps:
-- {at: 270, cluster: c0, what: ray restart, group: big}
+- {at: 10, cluster: c0, what: work, group: gpu, n: 3, lasts: 40}
+- {at: 130, cluster: c0, what: ray restart}

@@ -2,6 +2,7 @@ clusters:
 - name: c0
   platform: kuberay
   groups:
-  - {name: cpu, most: 3, least: 2, hosts: 2}
+  - {name: cpu, most: 2, hosts: 2}
 steps:
-- {at: 20, cluster: c0, what: one broken pod}
+- {at: 250, cluster: c0, what: low stock, lasts: -1}
+- {at: 260, cluster: c0, what: gang, lasts: -1}

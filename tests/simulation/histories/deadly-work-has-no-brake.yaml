@@ -1,8 +1,8 @@
 clusters:
 - name: c0
-  platform: kuberay
+  platform: vms
   groups:
-  - {name: cpu, most: 4, least: 1, hosts: 2}
-  - {name: big, most: 6, least: 2}
+  - {name: cpu, most: 2}
+  - {name: big, most: 5}
 steps:
-- {at: 250, cluster: c0, what: deadly work, lasts: -1}
+- {at: 210, cluster: c0, what: deadly work, group: big, lasts: -1}

@@ -1,9 +1,9 @@
 clusters:
-- name: c2
+- name: c0
   platform: vms
   groups:
   - name: cpu
-    most: 4
-    pools: ['b:spot', 'a:spot']
+    most: 7
+    pools: ['a:spot', 'b:on-demand']
 steps:
-- {at: 160, cluster: c2, what: unlistable zone, lasts: -1}
+- {at: 90, cluster: c0, what: zone outage, lasts: -1}
