@@ -98,7 +98,7 @@ class Cluster(Safety):
         self.last_raylet, self.launches = {}, Counter()
         self.upset_at = self.written_at = self.now
         self.warned, self.losses, self.kills = set(), [], 0
-        self.troubled_at, self._seen = {}, None
+        self.troubled_at, self._seen, self.job_failed_at = {}, None, None
         self._remember_settings()
 
     @classmethod
@@ -137,7 +137,7 @@ class Cluster(Safety):
         def end():
             if is_fault:
                 self.faults.remove(step)
-            if undo and not self.is_deleted:
+            if undo and (kind.name == "pause" or not self.is_deleted):
                 undo()
             self._after_a_step()
 

@@ -18,7 +18,7 @@ from rayflex.model.status import Finding
 from rayflex.rules.state.lifecycle import Member
 from rayflex.rules.state.owed_pods import MOMENTS, given_up
 from rayflex.rules.state.units import Units, by_group
-from rayflex.rules.state.waits import State, Wait, wait_of
+from rayflex.rules.state.waits import State, Wait, wait, wait_of
 from rayflex.rules.traits import Traits, traits_of
 
 POLL = 5.0  # seconds between looks at something under way
@@ -194,10 +194,17 @@ class View:
 
     @cached_property
     def refused(self) -> Counter[str]:
-        """By group, those of `in_flight` that the operator cannot make for now."""
+        """By group, those of `in_flight` that are not waited for, as the operator cannot make
+        them, or their launch is overdue."""
         inventory = self.inventory or Inventory(())
         groups = given_up(self.ledger, inventory, self.policy, self.now).keys() | self.frozen.keys()
-        return Counter({name: n for name, n in self.in_flight.items() if name in groups})
+        late = (
+            i
+            for i in self.ledger.intents
+            if self.now >= wait(State.ORDERED, i.created, self.policy).due
+        )
+        overdue = Counter(intent.group for intent in late for _ in self.unlisted(intent))
+        return overdue | Counter({name: n for name, n in self.in_flight.items() if name in groups})
 
     @cached_property
     def unmade(self) -> Counter[str]:

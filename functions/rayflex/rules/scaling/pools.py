@@ -8,7 +8,7 @@ from rayflex.model.ledger import Backoff
 from rayflex.model.status import Cause, Fault, Finding, Severity
 from rayflex.rules import wording
 from rayflex.rules.scaling.spend_cap import spend
-from rayflex.rules.state.backoff import AT_ONCE, RUN
+from rayflex.rules.state.backoff import AT_ONCE, FREE_STRIKES, RUN
 from rayflex.rules.view import View
 
 
@@ -30,6 +30,11 @@ def refused_at_once(view: View, group: Group) -> list[int]:
 
 def _is_shaky(view: View, offering: Offering) -> bool:
     return len(view.ledger.preemptions.get(offering.key, ())) >= RUN
+
+
+def _strikes(view: View, offering: Offering) -> int:
+    backoff = view.ledger.backoffs.get(offering.key)
+    return backoff.strikes if backoff and backoff.fault.cause == Cause.SETUP_STALLED else 0
 
 
 def _is_unread(view: View, pool: Pool | None) -> bool:
@@ -64,8 +69,14 @@ def open_offerings(view: View, group: Group, least: int = 1) -> list[Offering]:
             each
             for each in priced
             if not (_backoff(view, each, least) or _is_unread(view, each.pool))
+            if least == 1 or least * (each.price or 0) <= room
         ),
-        key=lambda o: ((o.price or 0) > room, failed.get(o.key, 0), _is_shaky(view, o)),
+        key=lambda o: (
+            (o.price or 0) > room,
+            failed.get(o.key, 0),
+            _is_shaky(view, o),
+            _strikes(view, o) >= FREE_STRIKES[Cause.SETUP_STALLED],
+        ),
     )
 
 

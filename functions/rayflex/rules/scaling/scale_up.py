@@ -41,8 +41,9 @@ def launches(view: View) -> Effects:
             why = "an earlier request for it did not arrive"
             yield Launch(sent.group, len(sent.names), why, sent, head_ip, version)
     for group, wanted in sizing.launch.items():
-        count = wanted if view.traits.keeps_count else min(wanted, LARGEST_LAUNCH)
-        intent = None if view.traits.keeps_count else _intent(view, group, count, sizing)
+        intent = None if view.traits.keeps_count else _intent(view, group, wanted, sizing)
+        if not (count := len(intent.names) if intent else wanted):
+            continue
         replaced = [worker.machine for worker in sizing.replace.get(group, [])[:count]]
         why = _need(view, view.groups[group], count, replaced, sizing)
         yield Launch(group, count, why, intent, head_ip, version, tuple(m.id for m in replaced))
@@ -67,8 +68,21 @@ def _need(view: View, group: Group, count: int, replaced: list[Machine], sizing:
     return "; ".join(reasons) or "waiting work needs more of them"
 
 
+def _affordable(view: View, sizing: Sizing, group: str, price: float) -> int:
+    """For a gang that goes to a dearer pool than the planner reckoned with."""
+    others = ((view.groups[name], n) for name, n in sizing.launch.items() if name != group)
+    planned = sum(count * (each.offering().price or 0) for each, count in others)
+    return max(0, int(((view.policy.spend_cap or 0) - spend(view) - planned + 1e-9) / price))
+
+
 def _intent(view: View, group: str, count: int, sizing: Sizing) -> Intent:
     """Its id and names follow from its inputs, so that deciding stays pure."""
+    count = min(count, LARGEST_LAUNCH)
+    least = min(count, sizing.together.get(group, 1))
+    for_gang, planned = (open_offerings(view, view.groups[group], n) for n in (least, 1))
+    offering = (for_gang or planned)[0]
+    if view.policy.spend_cap is not None and (offering.price or 0) > (planned[0].price or 0):
+        count = min(count, _affordable(view, sizing, group, offering.price or 0))
     seed = digest([view.cluster.key, group, view.now, view.ledger.intents])
     first, stride = int(seed[:8], 16), int(seed[8:16], 16) | 1  # odd, so that none repeats
     names = tuple(
@@ -77,7 +91,5 @@ def _intent(view: View, group: str, count: int, sizing: Sizing) -> Intent:
         )
         for n in range(count)
     )
-    id, least = str(uuid.UUID(seed, version=4)), min(count, sizing.together.get(group, 1))
-    offerings = (open_offerings(view, view.groups[group], n) for n in (least, 1))
-    pool = next(filter(None, offerings))[0].pool
-    return Intent(id, group, names, view.now, view.now + SEND_WINDOW, pool=pool, least=least)
+    id, until = str(uuid.UUID(seed, version=4)), view.now + SEND_WINDOW
+    return Intent(id, group, names, view.now, until, pool=offering.pool, least=min(least, count))

@@ -34,6 +34,10 @@ class Strike(NamedTuple):
     least: int = 1  # it asked for this many machines, or none
 
 
+def _pause(policy: Policy, strikes: int) -> float:
+    return min(LONGEST_WAIT, policy.backoff * 2.0 ** min(strikes - 1, 20)) if strikes > 0 else 0
+
+
 def struck(
     backoffs: dict[str, Backoff], strike: Strike, policy: Policy, now: float
 ) -> dict[str, Backoff]:
@@ -45,8 +49,7 @@ def struck(
         return backoffs
     strikes = 1 if before is None else before.strikes + (before.failed_at != now)
     counted = strikes - FREE_STRIKES.get(strike.fault.cause, 0)
-    wait = min(LONGEST_WAIT, policy.backoff * 2 ** min(counted - 1, 20)) if counted > 0 else 0
-    until = now + max(wait, strike.least_wait)
+    until = now + max(_pause(policy, counted), strike.least_wait)
     machines = strike.least if strike.least > 1 else strike.machines
     return backoffs | {key: Backoff(strikes, now, until, machines, strike.fault, strike.group)}
 
@@ -85,7 +88,28 @@ def backoffs(
         *_died_young(ledger, found, snapshot),
     ):
         kept = struck(kept, strike, cluster.policy, now)
+        if strike.fault.cause == Cause.SETUP_STALLED:
+            kept = kept | _for_every_pool(kept, strike, cluster, now)
     return kept
+
+
+def _for_every_pool(
+    kept: dict[str, Backoff], strike: Strike, cluster: Cluster, now: float
+) -> dict[str, Backoff]:
+    """A set-up that fails in two pools is the group's fault. It outlasts any one pool's wait."""
+    keys = [o.key for g in cluster.groups if g.name == strike.group for o in g.offerings]
+    runs = {
+        k: b.strikes for k in keys if (b := kept.get(k)) and b.fault.cause == strike.fault.cause
+    }
+    counted = sum(runs.values()) - FREE_STRIKES[Cause.SETUP_STALLED]
+    if sum(map(bool, runs.values())) < 2 or counted < 1:
+        return {}
+    until = now + _pause(cluster.policy, counted)
+    return {
+        key: Backoff(runs.get(key, 0), now, until, strike.machines, strike.fault, strike.group)
+        for key in keys
+        if key not in kept or kept[key].until < until
+    }
 
 
 def _refused(
@@ -95,12 +119,16 @@ def _refused(
     for intent in ledger.intents:
         operation = inventory.operations.get(intent.id)
         failure = operation.fault if isinstance(operation, Operation) else None
+        # A gang that tried its pools in turn without a pause would keep other work from the limit.
+        pools = sum(len(g.pools) for g in snapshot.cluster.groups if g.name == intent.group)
+        pause = min(POD_WAIT, pools * (now - intent.created)) if failure and intent.least > 1 else 0
         if operation is None and now >= intent.deadline + INTENT_MARGIN:
             failure = intent.fault
         if now >= wait(State.ORDERED, intent.created, policy).due:
             failure = Fault(Cause.LAUNCH_FAILED, "Compute Engine never finished an earlier launch")
         if failure:
-            yield Strike(intent.group, intent.pool, failure, len(intent.names), 0, intent.least)
+            count = len(intent.names)
+            yield Strike(intent.group, intent.pool, failure, count, pause, intent.least)
     for member in (member for member in found if member.machine.role is Role.WORKER):
         machine, own = member.machine, wait_of(member, policy)
         if not (machine.trouble and own and now >= own.due):

@@ -5,7 +5,7 @@ does not pass the type checker until each stage has a row.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import assert_never
 
@@ -16,6 +16,7 @@ from rayflex.rules.state.lifecycle import Member
 
 # Longer than a lease, so that the round after a crashed one can still send what that one saved.
 SEND_WINDOW = 120.0
+NAMED_STAYS = 120.0
 
 
 class State(Enum):
@@ -144,4 +145,6 @@ def wait_of(member: Member, policy: Policy) -> Wait | None:
             since = machine.started
         case State.STOPPED:
             since = machine.stopped or since
+            if machine.named:  # it may long have been stopping, and should go at once
+                return replace(wait(state, since, policy), late=since + NAMED_STAYS)
     return wait(state, since, policy)
