@@ -14,8 +14,10 @@ rules:
   - {apiGroups: [ray.io], resources: [rayclusters/status], verbs: [patch]}
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [services], verbs: [get, list]}
-  - {apiGroups: [ray.io], resources: [rayjobs, rayservices], verbs: [get]}
+  - {apiGroups: [ray.io], resources: [rayjobs, rayservices], verbs: [get, list]}
+  - {apiGroups: [""], resources: [pods/log], verbs: [get]}
   - {apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [list]}
+  - {apiGroups: [autoscaling.x-k8s.io], resources: [provisioningrequests], verbs: [list]}
   - {apiGroups: [""], resources: [namespaces], verbs: [get]}
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
   - {apiGroups: [""], resources: [events], verbs: [list, create]}
@@ -29,8 +31,10 @@ rules:
   - {apiGroups: [ray.io], resources: [rayclusters/status], verbs: [patch]}
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, patch, delete]}
   - {apiGroups: [""], resources: [services], verbs: [get, list]}
-  - {apiGroups: [ray.io], resources: [rayjobs, rayservices], verbs: [get]}
+  - {apiGroups: [ray.io], resources: [rayjobs, rayservices], verbs: [get, list]}
+  - {apiGroups: [""], resources: [pods/log], verbs: [get]}
   - {apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [list]}
+  - {apiGroups: [autoscaling.x-k8s.io], resources: [provisioningrequests], verbs: [list]}
   - {apiGroups: [""], resources: [namespaces], verbs: [get]}
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
   - {apiGroups: [""], resources: [events], verbs: [list, create]}
@@ -46,8 +50,10 @@ rules:
   - {apiGroups: [ray.io], resources: [rayclusters/status], verbs: [patch]}
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, patch, delete]}
   - {apiGroups: [""], resources: [services], verbs: [get, list]}
-  - {apiGroups: [ray.io], resources: [rayjobs, rayservices], verbs: [get]}
+  - {apiGroups: [ray.io], resources: [rayjobs, rayservices], verbs: [get, list]}
+  - {apiGroups: [""], resources: [pods/log], verbs: [get]}
   - {apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [list]}
+  - {apiGroups: [autoscaling.x-k8s.io], resources: [provisioningrequests], verbs: [list]}
   - {apiGroups: [""], resources: [namespaces], verbs: [get]}
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
   - {apiGroups: [""], resources: [events], verbs: [list, create]}

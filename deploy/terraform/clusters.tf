@@ -4,14 +4,14 @@ locals {
   modes   = ["observe", "assist", "manage"]
   by_mode = jsondecode(file("${local.source}/rayflex/platforms/compute/permissions.json"))
   gke_reads = [
-    "container.events.list", "container.namespaces.get", "container.nodes.list", "container.pods.get", "container.pods.list",
+    "container.events.list", "container.namespaces.get", "container.nodes.list", "container.pods.get", "container.pods.getLogs", "container.pods.list",
     "container.services.get", "container.services.list",
     "container.thirdPartyObjects.get", "container.thirdPartyObjects.list",
   ]
   roles = merge(
     { for project in local.compute_projects : "compute/${project}" => {
       project     = project
-      permissions = flatten([for mode in slice(local.modes, 0, index(local.modes, var.vm_access) + 1) : local.by_mode[mode]])
+      permissions = flatten([for mode in concat(["optional"], slice(local.modes, 0, index(local.modes, var.vm_access) + 1)) : local.by_mode[mode]])
     } },
     # Writes to Kubernetes are granted only by RBAC: IAM cannot tell a status from a spec.
     { for project in local.gke_projects : "gke/${project}" => {

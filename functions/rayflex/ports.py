@@ -179,9 +179,21 @@ class Site(Protocol):
         """For each kind of action that the platform has, once the inventory has been read."""
 
 
+@dataclass(frozen=True, slots=True)
+class Owning:
+    """A job or a service. Its key has a site, as a cluster's has."""
+
+    key: str
+    cluster: str  # the key of the one that it stands for, if that exists
+    is_watched: bool  # an alert could come of it, that its cluster would not raise
+    has_succeeded: bool
+
+
 class Platform(Protocol):
     def clusters(self) -> list[str]:
         """The keys of those that are enrolled."""
+
+    def owners(self) -> list[Owning]: ...
 
     def locate(self, signal: Signal) -> list[str]:
         """The keys of the enrolled clusters that the signal may be about."""
@@ -210,8 +222,9 @@ class Services:
     def recent_site(self, cluster: str) -> Site | None:
         """For probes, which need only its way to GCS."""
         site: Site | None = self._recent(cluster)
-        if site is None:
+        if site is None or site.cluster.resource.is_at_rest:
             self._recent.cache_clear()  # it may be about to be made again
+            return None
         return site
 
     def clusters(self) -> tuple[list[str], list[str]]:

@@ -65,7 +65,8 @@ def test_an_event_whose_cluster_could_not_be_looked_up_in_the_store_is_redeliver
 
 
 def platform(**methods):
-    return mock.Mock(**{"locate.return_value": [], "site.return_value": None} | methods)
+    nothing = {"locate.return_value": [], "owners.return_value": [], "site.return_value": None}
+    return mock.Mock(**nothing | methods)
 
 
 def test_a_platform_that_cannot_be_read_makes_no_subscription_back_off(world, capsys):

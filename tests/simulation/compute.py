@@ -49,6 +49,9 @@ class MemoryZone:
             return found
         raise refusal(404, [("notFound", f"{key} was not found")])
 
+    def serial_console(self, instance, most):
+        return ""
+
     def machine_type(self, name):
         return machine_type(name)
 

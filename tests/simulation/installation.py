@@ -60,9 +60,9 @@ def _remembered(pure):
     """Most reconciles read the same spec as the last did, and have the same problem to solve."""
     answers = {}
 
-    def answer(*arguments):
-        if (key := msgspec.msgpack.encode(arguments)) not in answers:
-            answers[key] = pure(*arguments)
+    def answer(*arguments, **options):
+        if (key := msgspec.msgpack.encode([arguments, options])) not in answers:
+            answers[key] = pure(*arguments, **options)
         return answers[key]
 
     return answer
@@ -121,8 +121,9 @@ class Installation(Hazards):
             return {key: self._at(ip).has_proxy(ip) for key, ip in hosts.items()}
 
         def decided(snapshot, *rest):
-            plan = self.clusters[snapshot.cluster.name].plan = decide(snapshot, *rest)
-            reach.note(plan)
+            reach.note(plan := decide(snapshot, *rest))
+            if not snapshot.cluster.resource.is_owner:
+                self.clusters[snapshot.cluster.name].plan = plan
             return plan
 
         yield "rayflex.clients.compute.api.Zone", zone
@@ -132,7 +133,7 @@ class Installation(Hazards):
             yield f"rayflex.platforms.{platform}.site.connect", lambda at, _: self._at(at).gcs
             yield f"rayflex.platforms.{platform}.site.serve_setup", lambda *_: None
         yield f"{reconcile.__name__}.decide", decided
-        yield "rayflex.platforms.kuberay.platform.read_ray_cluster", _remembered(read_ray_cluster)
+        yield "rayflex.platforms.kuberay.sites.read_ray_cluster", _remembered(read_ray_cluster)
         yield "rayflex.rules.scaling.demand.solve", _remembered(solve)
         yield f"{reconcile.__name__}.log_round", lambda *_: None
 

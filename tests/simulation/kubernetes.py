@@ -60,6 +60,9 @@ class MemoryKubernetes:
         namespace, resource, name, _ = self._parse(at)
         return _copy(self.objects[resource].get((namespace, name)))
 
+    def text(self, at, timeout, **query):
+        return "ModuleNotFoundError: No module named 'app'"
+
     def items(self, at, *, accept="", labelSelector="", fieldSelector=""):
         namespace, resource, *_ = self._parse(at)
         field, _, value = fieldSelector.partition("=")

@@ -6,6 +6,8 @@ from types import SimpleNamespace
 
 from rayflex.model.times import format_time
 from rayflex.platforms.kuberay.api import KubernetesError, path
+from rayflex.platforms.kuberay.objects.kinds import OWNER_LABEL
+from rayflex.platforms.kuberay.objects.owner import OWNED_SPECS
 from rayflex.sandbox.cluster_watch import audit_entry
 from rayflex.sandbox.compute.cloud import Cloud
 from rayflex.sandbox.compute.vm_events import log_entry
@@ -37,6 +39,7 @@ class OnKubeRay(Cluster):
         "autopilot": 0.15,
         "older operator": 0.1,
         "RayService": 0.15,
+        "RayJob": 0.15,
         "no restarts": 0.3,
         "Volcano": 0.02,
     }
@@ -58,16 +61,8 @@ class OnKubeRay(Cluster):
             spec["gcsFaultToleranceOptions"] = {"redisAddress": f"{self.subnet}.9.9:6379"}
         if "Volcano" in self.features:
             metadata["labels"] = {"volcano.sh/queue-name": "ray"}
-        if "RayService" in self.features:
-            owner = {
-                "kind": "RayService",
-                "metadata": {"name": "app"},
-                "spec": {"rayClusterConfig": spec},
-            }
-            uid = self.api.call("POST", path("rayservices", self.name), owner)["metadata"]["uid"]
-            metadata["ownerReferences"] = [
-                {"kind": "RayService", "name": "app", "uid": uid, "controller": True}
-            ]
+        for kind in filter(self.features.__contains__, OWNED_SPECS):
+            self._owned_by(kind, spec, metadata)
         if "route" in self.features:
             route = {"selector": {ROUTE: "true"}, "ports": [{"port": 8000}]}
             self.api.call(
@@ -76,6 +71,17 @@ class OnKubeRay(Cluster):
         self.api.call("POST", path("rayclusters", self.name), {"metadata": metadata, "spec": spec})
         self.configure()
         self.platform_moves()
+
+    def _owned_by(self, kind, spec, metadata):
+        """Of both kinds, the later owns it, and the other only names it."""
+        status = {"jobDeploymentStatus": "Running", "jobStatus": "RUNNING"}
+        status |= {"rayClusterName": self.name}
+        owner = {"kind": kind, "metadata": {"name": "app"}, "spec": {OWNED_SPECS[kind]: spec}}
+        at = path(f"{kind.lower()}s", self.name)
+        uid = self.api.call("POST", at, owner | {"status": status})["metadata"]["uid"]
+        metadata["ownerReferences"] = [{"kind": kind, "name": "app", "uid": uid}]
+        metadata["labels"] = metadata.get("labels", {}) | {OWNER_LABEL: "app"}
+        self.job_key = f"kuberay/test/{self.name}/rayjob/app"
 
     def _template(self, shape):
         limits = {"cpu": str(shape.get("CPU", 1)), "nvidia.com/gpu": str(shape.get("GPU", 0))}
@@ -401,6 +407,17 @@ class OnKubeRay(Cluster):
         at = "/spec/rayClusterConfig/workerGroupSpecs"
         counts = {f"{at}/{n}/replicas": 0 for n in range(len(self.groups))}
         self._edit(path("rayservices", self.name, "app"), counts)
+
+    @step(weight=4, needs="RayJob")
+    def failed_job(self, step):
+        """Its cluster stays, or goes at once."""
+        if self.job_failed_at is None:
+            self.job_failed_at, at = self.now, path("rayjobs", self.name, "app")
+            ended = {"jobDeploymentStatus": "Failed", "endTime": format_time(self.now)}
+            self._edit(at, {f"/status/{key}": value for key, value in ended.items()})
+        if step.n % 2:
+            self.is_deleted = True
+            self.delete_cluster()
 
     def delete_cluster(self):
         self._was_calm = self.now >= self.world.calm_from

@@ -24,7 +24,7 @@ def fits(job, group):
 class Oracle:
     def __init__(self, cluster):
         self.cluster, self.opened, self.limits, self.ever = cluster, {}, {}, {}
-        self.patience, self.is_content = 0, False
+        self.patience, self.is_content, self.was_told = 0, False, False
         self.set_up = cluster.policy["join_timeout"]
         # A set-up runs out, its machine waits for the budget, and its group for a back-off.
         self.slow = self.set_up + WINDOW + BACK_OFF + SOON
@@ -69,6 +69,7 @@ class Oracle:
 
     def _complaints(self):
         c = self.cluster
+        yield from self._failed_job()
         if c.is_deleted:
             yield from ((f"{what} is left behind", self.slow) for what in c.left_behind())
             return
@@ -239,6 +240,17 @@ class Oracle:
                 limit = SOON if condition in ("HeadReady", "GcsHealthy") else self.slow
                 yield f"{condition} is not True, and its promise is kept", limit
 
+    def _failed_job(self):
+        c = self.cluster
+        if c.job_failed_at is not None:
+            alerts = c.world.store.ledger(c.job_key).alerts.values()
+            is_firing = any(alert.firing for alert in alerts)
+            self.was_told |= is_firing
+            if not self.was_told:
+                yield "its job has failed, and no alert says so", SOON
+            elif is_firing:
+                yield "the alert of its failed job does not end", 3600 + SOON
+
     def _untold(self):
         c = self.cluster
         alarms = [each for each in c.plan.findings if each.severity != "info"] if c.plan else []
@@ -248,7 +260,8 @@ class Oracle:
                 limit = 900 if worker.raylet or worker.state != "running" else self.set_up / 2
                 yield f"no finding says that {worker.name} is not in Ray", limit + SOON
         is_named = any("keep dying" in each.message for each in c.plan.findings)
-        if c.has("deadly work") and c.kills > 4 and c.leaves_orphans() and not is_named:
+        goes_on = any(c.supply(step.group) for step in c.has("deadly work"))
+        if goes_on and c.kills > 4 and c.leaves_orphans() and not is_named:
             yield "nodes keep dying, and no finding names the work", BACK_OFF
         for zone in {r.zone for r in c.plan.ledger.records.values() if not c.is_readable(r.zone)}:
             if zone not in told:

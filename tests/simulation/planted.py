@@ -14,6 +14,7 @@ from rayflex.controller import reconcile
 from rayflex.model.actions import Launch
 from rayflex.platforms.compute import endpoint_groups, listing
 from rayflex.platforms.compute.actions import Actions
+from rayflex.platforms.kuberay import owner_site
 from rayflex.platforms.kuberay.actions.replicas import guarded_patch
 from rayflex.platforms.unlisted import confirmed_gone
 from rayflex.rules import guards, modes
@@ -98,6 +99,12 @@ BUGS = {
         "idle_for < timeout",
         "True",
         "is idle, and is paid for",
+    ),
+    "a failed job is not watched": (
+        owner_site.is_watched,
+        "not owner.has_succeeded and",
+        "has_cluster and",
+        "no alert says so",
     ),
     "a gang backs its group off": (
         backoff.struck,

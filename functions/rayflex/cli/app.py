@@ -10,6 +10,7 @@ import typer
 from rayflex.cli import decode, dev, doctor, handover, parked, pause, plan, release, status
 from rayflex.cli.check_redis import check
 from rayflex.cli.enroll.command import enroll, enrolled, unenroll
+from rayflex.cli.explain.collect import collect
 from rayflex.cli.explain.command import explain
 from rayflex.cli.history.command import history
 from rayflex.cli.output.terminal import complain, say
@@ -23,7 +24,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # they print local variables, which may hold secrets
 )
 for command in (
-    *(explain, status.status),
+    *(explain, status.status, collect),
     *(enroll, enrolled, unenroll),
     *(pause.pause, pause.resume, handover.handover, release.release),
     *(history, replay, doctor.doctor, parked.parked, decode.decode, plan.plan),

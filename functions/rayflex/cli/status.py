@@ -1,6 +1,7 @@
 """`rayflex status`."""
 
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Annotated
 
@@ -9,11 +10,11 @@ import typer
 from rayflex.cli.clusters import matching, services_for, the_one
 from rayflex.cli.options import Contexts, Namespaces
 from rayflex.cli.output.overview import print_details, print_fleet
-from rayflex.cli.output.report import Reported, print_report, report_data
-from rayflex.cli.output.terminal import AsJson, complain, console, print_json, say
+from rayflex.cli.output.report import AT_REST, Reported, print_report, report_data
+from rayflex.cli.output.terminal import AsJson, complain, console, errors, print_json, say
 from rayflex.controller.reconcile import preview
 from rayflex.model.errors import BadInput, Unavailable
-from rayflex.model.status import Cause, Status
+from rayflex.model.status import Status
 from rayflex.model.times import format_time
 from rayflex.ports import Services
 
@@ -21,7 +22,12 @@ EVERY = 5.0
 
 
 def status(
-    cluster: Annotated[str, typer.Argument(help="NAME or NAMESPACE/NAME. Default: all.")] = "",
+    cluster: Annotated[
+        str,
+        typer.Argument(
+            help="A cluster, a RayJob or a RayService, as NAME or NAMESPACE/NAME. Default: all."
+        ),
+    ] = "",
     contexts: Contexts = None,
     namespaces: Namespaces = None,
     watch: Annotated[
@@ -48,9 +54,25 @@ def status(
             time.sleep(EVERY)
 
 
+def _owners(services: Services, name: str) -> Iterator[str]:
+    """A job or a service is shown by its cluster, if it has one."""
+    for platform in services.platforms:
+        try:
+            owners = platform.owners()
+        except Unavailable as error:
+            say((f"Jobs and services with no cluster are not shown: {error}", "dim"), to=errors)
+            continue
+        for owner in owners:
+            place, _, own = owner.key.rsplit("/", 2)
+            is_named = matching([owner.key, f"{place}/{own}"], name)
+            if is_named if name else not owner.has_succeeded:
+                yield owner.cluster or owner.key
+
+
 def _look(services: Services, cluster: str) -> tuple[list[Reported], list[str]]:
     keys, faults = services.clusters()
-    if cluster and not faults and not matching(keys, cluster):
+    chosen = dict.fromkeys([*matching(keys, cluster), *_owners(services, cluster)])
+    if cluster and not faults and not chosen:
         the_one(keys, cluster)
 
     def look(key: str) -> Reported | None:
@@ -61,7 +83,7 @@ def _look(services: Services, cluster: str) -> tuple[list[Reported], list[str]]:
             faults.append(f"{key}: {error}")
             return None
 
-    reports = [report for report in services.fan_out(look, matching(keys, cluster)) if report]
+    reports = [report for report in services.fan_out(look, chosen) if report]
     return sorted(reports, key=lambda report: report.badness, reverse=True), faults
 
 
@@ -78,5 +100,5 @@ def _show(services: Services, reports: list[Reported], faults: list[str], *, as_
     for fault in faults:
         complain(fault)
     unready = (r.readiness for r in reports if r.readiness.status is not Status.TRUE)
-    waiting = any(condition.reason != Cause.SUSPENDED for condition in unready)
+    waiting = any(condition.reason not in AT_REST for condition in unready)
     return int(bool(faults) or waiting or any(report.alarms for report in reports))

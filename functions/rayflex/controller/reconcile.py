@@ -89,7 +89,9 @@ def _end(services: Services, lease: Lease) -> None:
 
 
 def _pass(services: Services, site: Site, lease: Lease) -> bool:
-    """False if the cluster has been released, or is another installation's."""
+    """False if the cluster has been released, needs no more rounds, or is another's."""
+    if site.cluster.resource.is_at_rest:
+        return False
     if site.cluster.resource.served_elsewhere and not services.dry_run:
         words = "A deployed installation serves this cluster. If it has gone: rayflex release"
         log("WARNING", words, cluster=lease.cluster)

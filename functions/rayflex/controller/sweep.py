@@ -10,8 +10,9 @@ from rayflex.controller.delivery import HANDLED, TRY_AGAIN, Reply, reconcile, tr
 from rayflex.controller.timers import TIMERS_NOTE, WATCHED
 from rayflex.logs import log
 from rayflex.model import events
+from rayflex.model.errors import BadInput, Unavailable
 from rayflex.model.times import next_slot
-from rayflex.ports import Services
+from rayflex.ports import Platform, Services
 
 SWEEP_NOTE = "sweep"
 SILENT = 180.0  # with no sweep for this long, no function is at work
@@ -42,6 +43,15 @@ def _set_timers(services: Services, cluster: str, at: float, *, watched: bool) -
     services.timers.schedule(events.probe_task(cluster, next_slot(at, services.probe_rest)))
 
 
+def _watched_owners(platform: Platform) -> list[str]:
+    """That they cannot be listed must not keep the clusters from their rounds."""
+    try:
+        return [owner.key for owner in platform.owners() if owner.is_watched]
+    except (Unavailable, BadInput) as error:
+        log("WARNING", f"Jobs and services with no cluster are not watched: {error}")
+        return []
+
+
 def sweep_clusters(services: Services) -> Reply:
     """Asks for a round of each cluster, and restarts any chain of probes that has broken.
 
@@ -57,7 +67,8 @@ def sweep_clusters(services: Services) -> Reply:
         services.store.put_note(SWEEP_NOTE, b"%f" % services.clock())
 
     def sweep(position: int) -> None:
-        clusters.extend(found := services.platforms[position].clusters())
+        platform = services.platforms[position]
+        clusters.extend(found := [*platform.clusters(), *_watched_owners(platform)])
         start, pace = services.clock() + position % STARTS, max(PACE, len(found) / SPREAD)
 
         def at_once(key: str) -> bool:

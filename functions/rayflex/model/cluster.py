@@ -118,6 +118,9 @@ class Operator(Struct, frozen=True):
     remedies: dict[str, str] = {}  # where its settings call for another than the usual one
     awaits_deletions: bool = True  # otherwise it may count a pod that has just gone
     served_elsewhere: bool = False  # by a deployed installation, which we are not
+    has_ended: bool = False  # its RayJob has
+    is_owner: bool = False  # this is a RayJob or a RayService by itself, and no RayCluster
+    is_at_rest: bool = False  # such an owner, of which no alert can come any more
 
 
 BLANK = Operator("")

@@ -54,6 +54,7 @@ class Machine(Struct, frozen=True, omit_defaults=True):
     host: str = ""  # a pod's VM, as project/zone/name
     sees_host: bool | None = None  # does Compute show us that VM? None: it has not said
     failed_step: str = ""  # at which its startup script gave up
+    said: str = ""  # while it is not ready: its newest warning, or its console's telling line
     named: bool = False  # the operator is asked to delete it, and no longer counts it
     doomed: float | None = None  # the platform has said that it will end it, by this time
     trouble: Trouble | None = None

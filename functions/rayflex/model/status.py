@@ -19,17 +19,21 @@ class Cause(StrEnum):
     IDLE = "Idle"
     IMAGE_PULL_FAILED = "ImagePullFailed"
     INFEASIBLE = "Infeasible"
+    JOB_FAILED = "JobFailed"
+    JOB_LOST = "JobLost"
     LAUNCH_FAILED = "LaunchFailed"
     LEAKED = "Leaked"
     LIMIT_REACHED = "LimitReached"
     MISCONFIGURED = "Misconfigured"
     NODE_LOST = "NodeLost"
     NOT_GIVEN = "NotGiven"
+    NO_CLUSTER = "NoCluster"
     NO_PROXY = "NoProxy"
     OUT_OF_MEMORY = "OutOfMemory"
     PAUSED = "Paused"
     PERMISSION_DENIED = "PermissionDenied"
     PREEMPTED = "Preempted"
+    PROBE_FAILING = "ProbeFailing"
     QUOTA_EXCEEDED = "QuotaExceeded"
     RATE_LIMITED = "RateLimited"
     RAY_TOO_OLD = "RayTooOld"
@@ -45,6 +49,7 @@ class Cause(StrEnum):
     REDIS_UNTRUSTED = "RedisUntrusted"
     REPLICAS_REVERTED = "ReplicasReverted"
     SCHEDULING_GATED = "SchedulingGated"
+    SERVE_FAILED = "ServeFailed"
     SETUP_STALLED = "SetupStalled"
     SPEND_CAP_REACHED = "SpendCapReached"
     STALE_STATE = "StaleState"
@@ -53,6 +58,7 @@ class Cause(StrEnum):
     SUSPENDED = "Suspended"
     UNREADABLE = "Unreadable"
     UNSCHEDULABLE = "Unschedulable"
+    VERSION_MISMATCH = "VersionMismatch"
 
 
 class Severity(StrEnum):
@@ -123,3 +129,4 @@ class Unknown(Struct, frozen=True, tag="unknown"):
     reason: str
     cause: str = Cause.UNREADABLE
     remedy: str = ""
+    notes: tuple[Finding, ...] = ()  # what is known without it

@@ -13,7 +13,7 @@ class Traits:
     shows_conditions: bool
     remedies: dict[str, str]
     machine_name: str = ""  # where Rayflex names them
-    setup_failed: str | None = None  # the state of a head whose set-up has given up
+    setup_failed: str | None = None  # the state of a machine whose set-up by Ray has given up
 
 
 VMS = Traits(
@@ -38,6 +38,9 @@ KUBERAY = Traits(
     probes_readiness=True,
     shows_conditions=True,
     remedies=dict.fromkeys(VMS.remedies, "Read its log with `kubectl logs`.")
+    | dict.fromkeys(
+        ("head set-up", "worker set-up"), "Run `kubectl describe pod`, and read its log."
+    )
     | {"autoscaler": "Read the autoscaler's log: the head pod's `autoscaler` container."}
     | {"removal": "Check that the operator runs, and Rayflex's permissions."},
 )

@@ -1,1 +1,1 @@
-"""`rayflex explain`."""
+"""`rayflex explain`, and `rayflex collect`, which gathers its input."""

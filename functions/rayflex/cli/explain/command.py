@@ -16,9 +16,10 @@ from rayflex.inputs.validate import moment
 from rayflex.model.errors import BadInput
 from rayflex.model.ledger import Ledger
 from rayflex.model.status import ConditionType, Severity, Status
+from rayflex.platforms.kuberay.dump.clusters import KINDS
 from rayflex.rules.decide import decide
 
-EXAMPLE = "kubectl get rayclusters,pods,services,events,nodes -o yaml | rayflex explain -"
+EXAMPLE = f"kubectl get {KINDS} -o yaml | rayflex explain -"
 
 
 def _report(saved: Saved) -> Reported:
@@ -42,7 +43,8 @@ def explain(
     files: Annotated[
         list[str],
         typer.Argument(
-            help="kubectl or gcloud output, manifests, launcher files, or - for standard input."
+            help="kubectl or gcloud output, manifests, launcher files, logs named POD.log, or - "
+            "for standard input."
         ),
     ],
     now: Annotated[
@@ -50,18 +52,21 @@ def explain(
     ] = "",
     as_json: AsJson = False,
 ) -> None:
-    """Say why a cluster is not ready, from saved output. It needs no cloud and no installation.
+    """Say what is wrong with a saved cluster, job or service.
+
+    It also checks a manifest before the apply. It needs no cloud and no installation.
 
     \b
-    Example: kubectl get rayclusters,pods,services,events,nodes -o yaml | rayflex explain -
+    Example: rayflex collect -n ml -o - | rayflex explain -
     """
-    at, dump, is_whole = moment(now, "--now") if now else time.time(), Dump(), True
+    given, dump, is_whole = moment(now, "--now") if now else None, Dump(), True
     for path in files:
         try:
             dump.add_file(path)
         except BadInput as error:
             complain(str(error))
             is_whole = False
+    at = given or dump.saved_at or time.time()
     try:
         found = list(snapshots(dump, at))
     except BadInput as error:
@@ -71,6 +76,10 @@ def explain(
         if not (found and failure.is_answer):
             complain(failure.quote)
             is_whole = False
+
+    if dump.logs and not found and is_whole:
+        complain(f"A log needs its cluster's objects beside it: kubectl get {KINDS} -o yaml")
+        is_whole = False
 
     reports = [_report(saved) for saved in found]
     if as_json:

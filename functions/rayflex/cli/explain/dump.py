@@ -3,14 +3,17 @@
 from dataclasses import dataclass, field
 
 from rayflex.inputs.files import read_text, yaml_in
-from rayflex.inputs.listing_errors import without_failures
-from rayflex.inputs.validate import shaped, without_nulls
+from rayflex.inputs.listing_errors import Failure, without_failures
+from rayflex.inputs.logs.saved_logs import SavedLog, is_log, saved_logs
+from rayflex.inputs.validate import moment, shaped, without_nulls
 from rayflex.model.errors import BadInput
 from rayflex.platforms.compute.dump import NO_PROJECT, Launcher, VmDump
 from rayflex.platforms.compute.launcher.enrolling import Choices, enrolment
 from rayflex.platforms.compute.launcher.file import read_launcher_file
+from rayflex.platforms.kuberay.dump.collected import COLLECTED, Collected
 from rayflex.platforms.kuberay.dump.items import read_object
 from rayflex.platforms.kuberay.dump.sources import Item, Source
+from rayflex.platforms.kuberay.objects.kinds import read
 
 
 @dataclass
@@ -18,8 +21,12 @@ class Dump(VmDump):
     """Everything that the files hold."""
 
     sources: list[Source] = field(default_factory=list)
+    saved_at: float | None = None  # if it says
 
     def add_file(self, path: str) -> None:
+        if is_log(path):
+            self.logs += saved_logs(path)
+            return
         text, failures = without_failures(read_text(path), path)
         self.failures += failures
         if text.strip() or not failures:
@@ -31,6 +38,11 @@ class Dump(VmDump):
         self.sources.append(source := Source(path))
         self._add(document, source)
 
+    def _add_collected(self, collected: Collected, path: str) -> None:
+        self.saved_at = moment(collected.time, f"{path}: the collection's time")
+        self.failures += (Failure(path, words) for words in collected.failures)
+        self.logs += (SavedLog(path, about, line) for about, line in collected.logs.items())
+
     def _add(self, document: object, source: Source, kind: str = "") -> None:
         path = source.path
         if isinstance(document, list):
@@ -40,7 +52,8 @@ class Dump(VmDump):
             return
         if not isinstance(document, dict):
             raise BadInput(
-                f"{path}: this is neither YAML nor JSON objects. Save it with `-o yaml`."
+                f"{path}: this is neither YAML nor JSON objects. Save it with `-o yaml`; or, "
+                "if it is a log, name it POD.log."
             )
         kind = str(document.get("kind", kind))
         if kind.endswith("List") and isinstance(items := document.get("items") or [], list):
@@ -53,6 +66,8 @@ class Dump(VmDump):
         elif "provider" in document:
             file = read_launcher_file(document, path, NO_PROJECT)
             self.launchers.append(Launcher(path, file, enrolment(file, path, Choices())))
+        elif kind == COLLECTED:
+            self._add_collected(read(document, Collected, f"{path}: the collection"), path)
         elif not kind:
             raise BadInput(f"{path}: this is no Kubernetes object, VM list or launcher file.")
         elif parts := read_object(kind, document, path):

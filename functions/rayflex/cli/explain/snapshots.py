@@ -12,6 +12,8 @@ from rayflex.model.ledger import Checkup
 from rayflex.model.status import Severity
 from rayflex.platforms.compute.dump import on_vms
 from rayflex.platforms.kuberay.dump.clusters import on_kuberay
+from rayflex.platforms.kuberay.dump.pod_logs import PodLogs
+from rayflex.platforms.kuberay.dump.sources import items_of
 
 
 def snapshots(dump: Dump, now: float) -> Iterator[Saved]:
@@ -19,11 +21,18 @@ def snapshots(dump: Dump, now: float) -> Iterator[Saved]:
 
     Only one that has a namesake keeps its source.
     """
-    found = sorted([*on_kuberay(dump.sources, dump.failures, now), *on_vms(dump, now)], key=_order)
+    consoles = {log for vm in dump.vms for log in dump.console(str(vm.get("name")))}
+    pods = (item.value for item in items_of(dump.sources) if item.kind == "Pod")
+    logs = PodLogs([log for log in dump.logs if log not in consoles], pods)
+    found = [*on_kuberay(dump.sources, dump.failures, logs, now), *on_vms(dump, now)]
+    if found and logs.unused:  # as when a job's pods have gone
+        found[0] = found[0].noting(*logs.findings(logs.unused))
+    found.sort(key=_order)
+    claiming = [saved for saved in found if saved.snapshot.cluster.claim]
     names, told = Counter(saved.snapshot.cluster.name for saved in found), Counter[object]()
     for saved in found:
         name = saved.snapshot.cluster.name
-        sharers = (other.snapshot.cluster.name for other in found if _share(saved, other))
+        sharers = (other.snapshot.cluster.name for other in claiming if _share(saved, other))
         told[_order(saved)] += 1
         number = f", number {told[_order(saved)]}" * (told[_order(saved)] > 1)
         quotes = (

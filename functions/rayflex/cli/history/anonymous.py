@@ -25,7 +25,7 @@ MESSAGES = {
     *("Condition.message", "Alert.message", "Alert.remedy", "Unknown.reason", "Unknown.remedy"),
     *("Fault.message", "Failed.reason", "Node.death", "Redis.untrusted", "Round.failure"),
     *("Reroute.why", "Drain.why", "Unregister.why", "Launch.why", "Remove.why", "Waiting.why"),
-    *("Ledger.damage", "Machine.failed_step", "Operator.remedies"),
+    *("Ledger.damage", "Machine.failed_step", "Machine.said", "Operator.remedies"),
 }
 # Rules know these by their words, which are kept where they are Rayflex's own.
 TERMS = {

@@ -3,7 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from rayflex.cli.output.report import SEVERITY_STYLES, STATUS_STYLES, Reported, mode_shown
+from rayflex.cli.output.report import (
+    SEVERITY_STYLES,
+    STATUS_STYLES,
+    Reported,
+    mode_shown,
+    short_key,
+)
 from rayflex.cli.output.terminal import Part, rows, say
 from rayflex.model.cluster import pool_key
 from rayflex.model.ledger import Stage
@@ -28,7 +34,7 @@ def print_fleet(reports: Sequence[Reported]) -> None:
         mode = (shown, "" if shown == plan.mode else "bold yellow")
         causes = list(dict.fromkeys(finding.cause for finding in report.alarms))
         style = SEVERITY_STYLES[report.alarms[0].severity] if causes else ""
-        name = "/".join(cluster.key.split("/")[-2:])
+        name = "/".join(short_key(cluster).split("/")[-2:])
         kind = cluster.owner.partition(" ")[0] or ("RayCluster" if cluster.operator else "VMs")
         status = (ready.status, STATUS_STYLES[ready.status])
         workers = f"{stages.count(Stage.READY)}/{len(stages)}"
@@ -47,7 +53,8 @@ def print_details(report: Reported, now: float) -> None:
         counts = ", ".join(f"{count} {stage}" for stage, count in stages.items()) or "none"
         limits = f"{group.min} to {group.max}" if group.max < 2**30 else f"{group.min} or more"
         groups.append((group.name, limits, counts, wording.amounts(group.resources)))
-    _table(("GROUP", "LIMITS", "MACHINES", "EACH HAS"), groups)
+    if not report.cluster.resource.is_owner:
+        _table(("GROUP", "LIMITS", "MACHINES", "EACH HAS"), groups)
 
     records.sort(key=lambda record: (record.stage is Stage.READY, record.role, record.name))
     shown = [(r.name, r.stage, wording.span(now - r.started), r.zone) for r in records]

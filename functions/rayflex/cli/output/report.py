@@ -26,6 +26,12 @@ SEVERITY_STYLES = {
 }
 # The conditions that saved output cannot show.
 NEED_GCS = (ConditionType.GCS_HEALTHY, ConditionType.DEMAND_MET, ConditionType.AUTOSCALER_HEALTHY)
+FAILURES: dict[str, str] = {
+    Cause.JOB_FAILED: "has failed",
+    Cause.JOB_LOST: "has lost its job",
+    Cause.SERVE_FAILED: "does not serve as it should",
+}
+AT_REST = (Cause.SUSPENDED, Cause.NO_CLUSTER)
 # A command at a remedy's end gets a line of its own, unwrapped, so that it can be copied.
 COMMAND = re.compile(r"(?:^|(?<=: ))((?:kubectl|gcloud|rayflex) [^()]*?)\.?$")
 
@@ -77,12 +83,18 @@ def as_data(item: Condition | Finding) -> dict[str, Any]:
     return msgspec.structs.asdict(item) | {"since": format_time(item.since) if item.since else None}
 
 
+def short_key(cluster: Cluster) -> str:
+    """Without the kind, which an owner's key has before its name."""
+    kind = cluster.owner.partition(" ")[0].lower() * cluster.resource.is_owner
+    return cluster.key.replace(f"/{kind}/{cluster.name}", f"/{cluster.name}")
+
+
 def report_data(report: Reported) -> dict[str, Any]:
     cluster, plan, owner = report.cluster, report.plan, {"owner": report.cluster.owner or None}
     return {
         "name": cluster.name,
         "key": cluster.key if report.is_live else None,
-        "place": re.split("[/ ]", cluster.key.removesuffix(f"/{cluster.name}"))[-1],
+        "place": re.split("[/ ]", short_key(cluster).removesuffix(f"/{cluster.name}"))[-1],
         **owner,
         "mode": plan.mode,
         "conditions": [as_data(condition) for condition in plan.conditions],
@@ -117,11 +129,15 @@ def print_findings(findings: Iterable[Finding], now: float) -> None:
 
 def _verdict(report: Reported) -> Part:
     ready, alarms = report.readiness, report.alarms
+    if failure := next((FAILURES[f.cause] for f in alarms if f.cause in FAILURES), None):
+        return failure, "bold red"
     if ready.status is Status.TRUE:
         problems = f"is ready, but has {wording.counted(len(alarms), 'problem')}"
         return (problems, "bold yellow") if alarms else ("is ready", "bold green")
-    if ready.status is Status.UNKNOWN and ready.reason == Cause.SUSPENDED:
-        return "is not running", "bold"
+    if ready.status is Status.UNKNOWN and ready.reason in AT_REST:
+        return "is not running", "bold red" if alarms else "bold"
+    if ready.reason == Cause.NOT_GIVEN and alarms:
+        return f"has {wording.counted(len(alarms), 'problem')}", "bold yellow"
     if ready.status is Status.UNKNOWN:
         return "cannot be judged", "bold yellow"
     if alarms:
@@ -144,7 +160,8 @@ def print_report(report: Reported, now: float) -> None:
         # What a finding has said is not said again.
         unsaid = reduce(lambda rest, f: rest.replace(f.message, ""), plan.findings, c.message)
         detail = unsaid.strip() or c.reason
-        if c.reason != Cause.NOT_GIVEN and (report.is_live or c.type not in NEED_GCS):
+        is_moot = c.reason == Cause.NOT_GIVEN or report.cluster.resource.is_owner
+        if not is_moot and (report.is_live or c.type not in NEED_GCS):
             lines.append((c.type, (c.status, STATUS_STYLES[c.status]), detail))
     if lines:
         say()

@@ -120,6 +120,12 @@ class Zone:
         with _using(self._google, "instances") as client:
             return str(client.get_guest_attributes(request, **ONCE).variable_value)
 
+    def serial_console(self, instance: str, most: int) -> str:
+        """Its last bytes, which a negative start asks for."""
+        request = self._place | {"instance": instance, "port": 1, "start": -most}
+        with _using(self._google, "instances") as client:
+            return str(client.get_serial_port_output(request, **ONCE).contents)
+
     def disk(self, name: str) -> Json | None:
         return self._get("disks", f"disks/{name}", disk=name)
 

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from rayflex.clients.compute import instances
 from rayflex.inputs.listing_errors import INSTANCES, Failure
+from rayflex.inputs.logs.saved_logs import SavedLog
 from rayflex.inputs.saved_cluster import Saved, gap, not_given
 from rayflex.inputs.validate import Json
 from rayflex.model.cluster import Cluster
@@ -17,6 +18,7 @@ from rayflex.model.enrolment import Enrolment
 from rayflex.model.errors import BadInput
 from rayflex.model.machines import Inventory, Role
 from rayflex.model.plan import Snapshot
+from rayflex.platforms.compute.launch.failed_steps import console_says
 from rayflex.platforms.compute.launcher.file import LauncherFile
 
 NO_PROJECT = "unnamed"
@@ -35,6 +37,10 @@ class VmDump:
     vms: list[Json] = field(default_factory=list)
     has_empty_list: bool = False  # gcloud's output for no VM
     failures: list[Failure] = field(default_factory=list)
+    logs: list[SavedLog] = field(default_factory=list)
+
+    def console(self, name: str) -> list[SavedLog]:
+        return [log for log in self.logs if name in log.about]
 
 
 class Place(NamedTuple):
@@ -95,7 +101,11 @@ def _saved(
     """`path` is its launcher file's, if that was given."""
     ours = {f for f in dump.failures if f.resource == INSTANCES and f.concerns(place.project)}
     failure = min(ours, default=None)
-    machines = tuple(instances.read_instance(vm, place.name, place.zone) for vm in vms)
+    listed = (instances.read_instance(vm, place.name, place.zone) for vm in vms)
+    machines = tuple(
+        replace(m, said=console_says("\n".join(log.text for log in dump.console(m.name))))
+        for m in listed
+    )
     snapshot = Snapshot(now, cluster, Inventory(machines), None)
     project = Place("", place.project, "")
     if failure and not any(machine.role is Role.HEAD for machine in machines):

@@ -12,7 +12,7 @@ from rayflex.model.ledger import INTENT_MARGIN, Intent, Ledger
 from rayflex.model.machines import Inventory, Operation
 from rayflex.model.signals import Signal
 from rayflex.model.status import Unknown
-from rayflex.platforms.compute.launch.failed_steps import with_failed_steps
+from rayflex.platforms.compute.launch.failed_steps import with_console, with_failed_steps
 from rayflex.platforms.compute.listing import is_time_to_search, list_instances, unread_zone
 from rayflex.platforms.compute.operations import launch_operation, shortfall, with_preemptions
 from rayflex.platforms.unlisted import ask_directly, confirmed_gone, unlisted
@@ -62,6 +62,7 @@ def read_inventory(
     instances = {vm["id"]: vm for vm in by_name.values()}
     machines = [read_instance(vm, cluster, home) for vm in instances.values()]
     machines = with_failed_steps(zones, machines, now, fan_out)
+    machines = with_console(zones, machines, now - enrolment.cluster.policy.join_timeout / 2)
     return Inventory(
         machines=tuple(with_preemptions(zones, machines, now)),
         gone=confirmed_gone(missing, answers, instances),

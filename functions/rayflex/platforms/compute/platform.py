@@ -8,7 +8,7 @@ from rayflex.model.enrolment import region_of
 from rayflex.model.ledger import Ledger
 from rayflex.model.signals import Signal
 from rayflex.platforms.compute.site import ComputeSite
-from rayflex.ports import FanOut, Site, Store
+from rayflex.ports import FanOut, Owning, Site, Store
 
 # A preemption's log entry has no labels, so the VM's name is all there is to go by.
 VM_NAME = re.compile(r"ray-(.+)-(?:head|worker)-[0-9a-f]{8}(?:-compute)?")
@@ -21,6 +21,9 @@ class ComputePlatform:
 
     def clusters(self) -> list[str]:
         return self._store.enrolled()
+
+    def owners(self) -> list[Owning]:
+        return []
 
     def locate(self, signal: Signal) -> list[str]:
         if not (name := VM_NAME.fullmatch(signal.subject)):

@@ -65,6 +65,16 @@ def current_context(kubeconfig: str | None) -> str:
         return str(config.list_kube_config_contexts(kubeconfig)[1]["name"])
 
 
+def context_namespace(kubeconfig: str | None, name: str | None) -> str:
+    """The one that kubectl would use."""
+    from kubernetes import config
+
+    with _translated("the kubeconfig"), _parsing():
+        contexts, current = config.list_kube_config_contexts(kubeconfig)
+        chosen = next((each for each in contexts if each["name"] == name), current)
+        return str(chosen["context"].get("namespace") or "default")
+
+
 @contextmanager
 def _parsing() -> Iterator[None]:
     """The parser's own errors are of any kind, and may quote a line that holds a key."""
@@ -160,6 +170,10 @@ class Kubernetes:
         with _translated(f"Kubernetes ({self.context})"):
             reply = self._open(method, at, body, query, headers, TIMEOUT)
             return msgspec.json.decode(reply.data, type=Json)
+
+    def text(self, at: str, timeout: float, **query: object) -> str:
+        with _translated(f"Kubernetes ({self.context})"):
+            return str(self._open("GET", at, None, query, {}, timeout).data, errors="replace")
 
     def get(self, at: str) -> Json | None:
         with ignoring(404):

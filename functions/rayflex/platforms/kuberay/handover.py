@@ -11,7 +11,8 @@ from rayflex.model.status import Finding
 from rayflex.platforms.kuberay.api import edit
 from rayflex.platforms.kuberay.objects.annotations import MODE
 from rayflex.platforms.kuberay.objects.group_resources import json_parameter
-from rayflex.platforms.kuberay.objects.ray_cluster import OWNED_SPECS, RayCluster
+from rayflex.platforms.kuberay.objects.owner import OWNED_SPECS
+from rayflex.platforms.kuberay.objects.ray_cluster import RayCluster
 from rayflex.platforms.kuberay.objects.unsupported import NO_NEW_HEAD, RAYS_OWN
 
 V2, V2_SETTING = "RAY_enable_autoscaler_v2", "enable_autoscaler_v2"

@@ -10,8 +10,9 @@ from rayflex.model.cluster import Mode
 from rayflex.platforms.kuberay.api import Kubernetes, KubernetesError, edit, path
 from rayflex.platforms.kuberay.objects.annotations import SETTINGS
 from rayflex.platforms.kuberay.objects.kinds import Metadata, read
+from rayflex.platforms.kuberay.objects.owner import OWNED_SPECS, Owner, read_owner
 from rayflex.platforms.kuberay.objects.ray_cluster import RayCluster
-from rayflex.platforms.kuberay.objects.ray_service import RayService, copied_annotations
+from rayflex.platforms.kuberay.objects.ray_service import RayService
 
 
 def owner_path(metadata: Metadata) -> str:
@@ -19,25 +20,25 @@ def owner_path(metadata: Metadata) -> str:
     return path(f"{owner.kind.lower()}s", metadata.namespace, owner.name) if owner else ""
 
 
-def ancestors(api: Kubernetes, raw: Json) -> tuple[list[Metadata], str, RayService | None]:
-    """The nearest first; the refusal that ended the list, if one did; and its RayService."""
+def ancestors(api: Kubernetes, raw: Json) -> tuple[list[Metadata], str, Owner | None]:
+    """The nearest first; the refusal that ended the list, if one did; and its owner."""
     metadata = read(raw.get("metadata"), Metadata, "the RayCluster: metadata")
-    found, service = list[Metadata](), None
+    found, owner = list[Metadata](), None
     for place in filter(None, [owner_path(metadata), path("namespaces", name=metadata.namespace)]):
         try:
             ancestor = api.get(place)
         except KubernetesError as error:
             if error.status != 403:
                 raise
-            return found, str(error), service
-        if ancestor and ancestor.get("kind") == "RayService":
-            copies = copied_annotations(ancestor["metadata"])
-            service = replace(read(ancestor, RayService, "its RayService"), copies=copies)
-            own = {k: v for k, v in service.metadata.annotations.items() if k not in copies}
-            found.append(replace(service.metadata, annotations=own))
+            return found, str(error), owner
+        if ancestor and (kind := ancestor.get("kind")) in OWNED_SPECS:
+            owner = read_owner(kind, ancestor, f"its {kind}")
+            copies = owner.copies if isinstance(owner, RayService) else ()
+            own = {k: v for k, v in owner.metadata.annotations.items() if k not in copies}
+            found.append(replace(owner.metadata, annotations=own))
         elif ancestor:
-            found.append(read(ancestor["metadata"], Metadata, "its owner's metadata"))
-    return found, "", service
+            found.append(read(ancestor["metadata"], Metadata, "its Namespace: metadata"))
+    return found, "", owner
 
 
 def owners_counts(

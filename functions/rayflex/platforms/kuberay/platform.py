@@ -5,16 +5,15 @@ import re
 from rayflex.inputs.validate import Json
 from rayflex.model.signals import Kind, Signal
 from rayflex.platforms.kuberay.access import Access
-from rayflex.platforms.kuberay.actions.conditions import as_seen_by
 from rayflex.platforms.kuberay.api import NAMES_ONLY, ignoring, path
 from rayflex.platforms.kuberay.objects.kinds import CLUSTER_LABEL
-from rayflex.platforms.kuberay.objects.ray_cluster import read_ray_cluster
-from rayflex.platforms.kuberay.owners import ancestors
-from rayflex.platforms.kuberay.site import KubeRaySite
-from rayflex.ports import Site
+from rayflex.ports import Owning, Site
 
 # Names from events go into paths and selectors only if Kubernetes could have given them.
 NAME = re.compile(r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?")
+PLACE = re.compile(
+    rf"(?P<namespace>{NAME.pattern})/(?:(?P<kind>rayjob|rayservice)/)?(?P<name>{NAME.pattern})"
+)
 ABOUT_A_NODE = (
     Kind.INSTANCE_PREEMPTED,
     Kind.INSTANCE_LOST,
@@ -30,11 +29,15 @@ class KubeRayPlatform(Access):
     def _key(self, namespace: str, name: str) -> str:
         return f"kuberay/{self.api.context}/{namespace}/{name}"
 
-    def _place(self, key: str) -> tuple[str, str] | None:
-        namespace, name = ["", *key.split("/")][-2:]
-        is_ours = key == self._key(namespace, name) and self.namespace in ("", namespace)
-        is_valid = NAME.fullmatch(namespace) and NAME.fullmatch(name)
-        return (namespace, name) if is_ours and is_valid else None
+    def _place(self, key: str) -> tuple[str, str, str] | None:
+        """Its namespace, its name, and the resource that it is."""
+        if not (
+            key.startswith(start := self._key("", "")[:-1])
+            and (found := PLACE.fullmatch(key, len(start)))
+        ):
+            return None
+        place = found["namespace"], found["name"], f"{found['kind'] or 'raycluster'}s"
+        return place if self.namespace in ("", place[0]) else None
 
     def _listed(self, resource: str, namespace: str, **selectors: str) -> list[Json]:
         """Their metadata."""
@@ -48,6 +51,11 @@ class KubeRayPlatform(Access):
 
     def clusters(self) -> list[str]:
         return [self._key(c["namespace"], c["name"]) for c in self._named(self.namespace)]
+
+    def owners(self) -> list[Owning]:
+        from rayflex.platforms.kuberay.sites import owners
+
+        return list(owners(self, self._key, set(self.clusters())))
 
     def locate(self, signal: Signal) -> list[str]:
         return sorted(key for key in self._candidates(signal) if self._place(key))
@@ -81,7 +89,9 @@ class KubeRayPlatform(Access):
 
     def site(self, cluster: str) -> Site | None:
         place = self._place(cluster)
-        if place is None or (raw := self.api.get(path("rayclusters", *place))) is None:
+        if place is None or (raw := self.api.get(path(place[2], *place[:2]))) is None:
             return None
-        ray = as_seen_by(read_ray_cluster(raw, cluster, *ancestors(self.api, raw)), self.manager)
-        return KubeRaySite(self, ray)
+        # Only now, since the analyzers would lengthen the cold start for a VM's event.
+        from rayflex.platforms.kuberay.sites import site_of
+
+        return site_of(self, cluster, place[2], raw)

@@ -23,7 +23,7 @@ from rayflex.platforms.kuberay.actions.route_label import set_route_label
 from rayflex.platforms.kuberay.api import KubernetesError, path
 from rayflex.platforms.kuberay.objects.ray_cluster import UNREADABLE_SPEC
 from rayflex.platforms.kuberay.owners import owner_path
-from rayflex.platforms.kuberay.reader import Reader
+from rayflex.platforms.kuberay.reading.reader import Reader
 from rayflex.ports import Gcs, Handlers, Together
 
 

@@ -18,18 +18,12 @@ def head_finding(view: View) -> Finding | None:
     """None while the head is ready, or is starting at a normal pace."""
     name, inventory, traits = view.cluster.name, view.snapshot.inventory, view.traits
     if isinstance(inventory, Unknown):
-        severity = (
-            Severity.INFO
-            if inventory.cause in (Cause.NOT_GIVEN, Cause.SUSPENDED)
-            else Severity.WARNING
-        )
+        has_none = inventory.cause in (Cause.SUSPENDED, Cause.NO_CLUSTER)
+        is_calm = has_none or inventory.cause == Cause.NOT_GIVEN
+        severity = Severity.INFO if is_calm else Severity.WARNING
         remedy = inventory.remedy or "Check Rayflex's credentials and permissions."
-        state = (
-            " has no machines"
-            if inventory.cause == Cause.SUSPENDED
-            else "'s machines are not known"
-        )
-        message = f"The cluster{state}: {inventory.reason}"
+        state = "There is no cluster" if has_none else "The cluster's machines are not known"
+        message = f"{state}: {inventory.reason}"
         return Finding(inventory.cause, severity, name, message, remedy)
     head = view.head
     if head and head.stage is not Stage.GONE and head.machine not in inventory.machines:
@@ -46,16 +40,15 @@ def head_finding(view: View) -> Finding | None:
     if fault or head is None or not head.holds_slot:
         return fault
     machine = head.machine
-    if (
-        machine.detail != traits.setup_failed
-        and view.now < machine.started + view.policy.join_timeout
-    ):
+    is_late = view.now >= machine.started + view.policy.join_timeout
+    if not (is_late or machine.detail == traits.setup_failed):
         return None
+    said = f" {machine.said}" * bool(machine.said)
     return Finding(
         Cause.SETUP_STALLED,
         Severity.ERROR,
         machine.name,
-        f"The head {machine.name} has not finished its set-up: it is at {machine.detail}.",
+        f"The head {machine.name} has not finished its set-up: it is at {machine.detail}.{said}",
         traits.remedies["head set-up"],
         machine.started,
     )
@@ -119,7 +112,10 @@ def restart_loop(view: View) -> Effects:
 def refused_machines(view: View) -> Effects:
     """Why the platform makes none, unless that is the head's own finding."""
     found = view.inventory.findings if view.inventory else ()
-    yield from (finding for finding in found if finding != head_finding(view))
+    loop = head_loop(view.cluster, view.ledger, view.now)
+    yield from (
+        f for f in found if f != head_finding(view) and not (loop and f.cause == loop.cause)
+    )
 
 
 def stale_state(view: View) -> Iterator[Finding]:

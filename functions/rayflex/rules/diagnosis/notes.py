@@ -41,4 +41,4 @@ def on_settings(view: View) -> Iterator[Finding]:
 
 
 def on_surroundings(view: View) -> Iterator[Finding]:
-    yield from (*(view.inventory.notes if view.inventory else ()), *view.snapshot.notes)
+    yield from (*view.snapshot.inventory.notes, *view.snapshot.notes)

@@ -47,13 +47,19 @@ def _remedy(view: View, about: str) -> str:
 def stalled_setups(view: View) -> Effects:
     if isinstance(view.snapshot.gcs, Unknown) or not view.head_is_ready:
         return
-    if late := [w.machine for w, wait in view.waiting(*UNJOINED) if view.now >= wait.late]:
+    late = [
+        worker.machine
+        for worker, wait in view.waiting(*UNJOINED)
+        if view.now >= wait.late or worker.machine.detail == view.traits.setup_failed
+    ]
+    if late:
         names = wording.some(f"{m.name} ({m.failed_step or m.detail})" for m in late)
+        said = next((f" {machine.said}" for machine in late if machine.said), "")
         yield Finding(
             Cause.SETUP_STALLED,
             Severity.WARNING,
             wording.some(machine.name for machine in late),
-            f"Started, but not in Ray: {names}.",
+            f"Started, but not in Ray: {names}.{said}",
             _remedy(view, "worker set-up"),
             min(machine.started for machine in late),
         )

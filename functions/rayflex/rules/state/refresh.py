@@ -66,9 +66,7 @@ def remember(
         notices={id: n for id, n in ledger.notices.items() if id in trusted or now < n.deadline},
         backoffs=backoffs(ledger, found, inventory, snapshot),
         preemptions=preemptions(ledger, found, snapshot),
-        intents=tuple(
-            i for i in intents if i and now < wait(State.ORDERED, i.created, cluster.policy).due
-        ),
+        intents=tuple(i for i in intents if i and _still_counts(i, inventory, snapshot)),
         stalled_since=None if grew else ledger.stalled_since,
         unreadable_since=None,
         learnt=learnt(ledger, found, snapshot),
@@ -153,8 +151,8 @@ def _headless_since(ledger: Ledger, found: list[Member], snapshot: Snapshot) -> 
         return None
     if any(member.machine.role is Role.HEAD and member.holds_slot for member in found):
         return None
-    was_just_here = any(member.machine.role is Role.HEAD for member in found)
-    return ledger.headless_since or (snapshot.time if was_just_here else _onset(ledger, snapshot))
+    ends = (m.machine.stopped or snapshot.time for m in found if m.machine.role is Role.HEAD)
+    return ledger.headless_since or max(ends, default=_onset(ledger, snapshot))
 
 
 def _onset(ledger: Ledger, snapshot: Snapshot) -> float:
@@ -178,6 +176,13 @@ def _matters(member: Member, has_head: bool, snapshot: Snapshot) -> bool:
     if isinstance(snapshot.gcs, Unknown):
         return snapshot.time < member.record.since + GONE_KEPT
     return bool(member.live_nodes)
+
+
+def _still_counts(intent: Intent, inventory: Inventory, snapshot: Snapshot) -> bool:
+    """Past its deadline, only while its zone cannot be listed: its machines may well run there."""
+    is_unread = intent.pool is not None and intent.pool.zone in inventory.unread
+    due = wait(State.ORDERED, intent.created, snapshot.cluster.policy).due
+    return snapshot.time < due or is_unread
 
 
 def _followed(intent: Intent, inventory: Inventory, now: float) -> Intent | None:

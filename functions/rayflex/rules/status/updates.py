@@ -44,6 +44,8 @@ def changed_conditions(
     def words(of: tuple[Condition, ...]) -> set[tuple[str, ...]]:
         return {(c.type, c.status, c.reason, c.message) for c in of}
 
+    if view.cluster.resource.is_owner:
+        return  # they are a cluster's, and it has none
     if view.traits.shows_conditions and words(view.cluster.resource.stated) != words(conditions):
         yield WriteConditions(conditions)
     for condition in conditions:

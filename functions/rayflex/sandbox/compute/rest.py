@@ -58,6 +58,7 @@ class RestApi:
             ("GET", "/compute/v1/projects/<project>/aggregated/instances", self.search),
             ("GET", f"{ZONE}/instances/<name>", self.get_instance),
             ("GET", f"{ZONE}/instances/<name>/getGuestAttributes", self.get_guest_attribute),
+            ("GET", f"{ZONE}/instances/<name>/serialPort", self.get_serial_port),
             ("POST", f"{ZONE}/instances/<name>/stop", self.stop),
             ("DELETE", f"{ZONE}/instances/<name>", self.delete),
             ("POST", f"{ZONE}/instances/bulkInsert", self.bulk_insert),
@@ -158,6 +159,10 @@ class RestApi:
         key = request.args["variableKey"]
         value = self._cloud.find(project, zone, name).guest_attributes.get(key)
         return {"variableKey": key, "variableValue": _found(value, key)}
+
+    def get_serial_port(self, project: str, zone: str, name: str) -> Json:
+        console = self._cloud.find(project, zone, name).console
+        return {"contents": console[int(request.args.get("start", 0)) :]}
 
     def delete(self, project: str, zone: str, name: str) -> Json:
         return self._cloud.delete(self._cloud.find(project, zone, name))

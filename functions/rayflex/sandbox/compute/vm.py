@@ -32,6 +32,7 @@ class Vm:
     label_version: int = 0
     labels: dict[str, str] = field(init=False)
     guest_attributes: dict[str, str] = field(default_factory=dict)
+    console: str = ""
 
     def __post_init__(self) -> None:
         self.labels = dict(self.properties.get("labels", {}))

@@ -21,6 +21,7 @@ class WholeOperator(Operator):
     def __init__(self, api, namespace, dashboard):
         super().__init__(api, namespace)
         self.dashboard, self._applied, self._lock = dashboard, {}, threading.Lock()
+        self._applications = {}
 
     def reconcile(self):
         with self._lock:
@@ -77,7 +78,7 @@ class WholeOperator(Operator):
         """It never changes a cluster that it has made."""
         if not (name := status.get("rayClusterName")):
             return {"rayClusterName": _new_name(job), "jobDeploymentStatus": "Initializing"}
-        if status["jobDeploymentStatus"] == "Complete":
+        if status["jobDeploymentStatus"] in ("Complete", "Failed"):
             if job["spec"].get("shutdownAfterJobFinishes"):
                 self._drop(name)
             return status
@@ -87,8 +88,10 @@ class WholeOperator(Operator):
             submission = {"submission_id": name, "entrypoint": job["spec"]["entrypoint"]}
             self.dashboard(name, "POST", "/api/jobs/", submission)
             return status
-        state = "Complete" if found["status"] == "SUCCEEDED" else "Running"
-        return status | {"jobStatus": found["status"], "jobDeploymentStatus": state}
+        state = {"SUCCEEDED": "Complete", "FAILED": "Failed"}.get(found["status"], "Running")
+        said = {"jobStatus": found["status"], "message": found.get("message") or ""}
+        reason = {"reason": "AppFailed"} if state == "Failed" else {}
+        return status | said | reason | {"jobDeploymentStatus": state}
 
     def _service(self, service, status):
         keys = ("activeServiceStatus", "pendingServiceStatus")
@@ -101,7 +104,14 @@ class WholeOperator(Operator):
             pending = _new_name(service)
         elif self._serves(service, pending or active):
             active, pending = pending or active, ""
-        return {key: {"rayClusterName": n} for key, n in zip(keys, (active, pending), strict=True)}
+        return {key: self._part(name) for key, name in zip(keys, (active, pending), strict=True)}
+
+    def _part(self, name):
+        applications = {
+            key: {"status": app["status"], "message": app.get("message", "")}
+            for key, app in self._applications.get(name, {}).items()
+        }
+        return {"rayClusterName": name, "applicationStatuses": applications}
 
     def _follow(self, service, cluster):
         """Does it need a new cluster? For a new release or a further group, it overwrites this."""
@@ -120,6 +130,7 @@ class WholeOperator(Operator):
         if not holds(self._cluster(name), "HeadPodReady"):
             return False
         found = (self.dashboard(name, "GET", at) or {}).get("applications")
+        self._applications[name] = found or {}
         if not found or self._applied.get(name) != wanted:
             if self.dashboard(name, "PUT", at, yaml.safe_load(wanted)) is not None:
                 self._applied[name] = wanted

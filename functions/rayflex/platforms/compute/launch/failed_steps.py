@@ -1,4 +1,4 @@
-"""Asking workers that have not joined whether their startup script has given up."""
+"""Asking workers that have not joined whether their startup script has given up, and why."""
 
 import re
 from collections.abc import Sequence
@@ -6,13 +6,17 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from rayflex.clients.compute.api import Zones
-from rayflex.model.machines import Machine, Phase
+from rayflex.clients.google_errors import GoogleError
+from rayflex.inputs.logs.telling_line import telling_line
+from rayflex.model.machines import Machine, Phase, Role
+from rayflex.model.status import Cause
 from rayflex.platforms.unlisted import ask_directly
 from rayflex.ports import FanOut
 
 FIRST_ASKED, MOST_ASKED = 60.0, 8  # seconds after its start; and in one round, the oldest first
 KEY = "rayflex/failed"
 STEP = re.compile(r"[a-zA-Z_' ]{1,60}\d{0,4}")  # any process on the VM can write there
+CONSOLE_BYTES = 2**16
 
 
 def with_failed_steps(
@@ -24,3 +28,22 @@ def with_failed_steps(
     said = ask_directly(zone_of, lambda id: zones(zone_of[id]).guest_attribute(id, KEY), fan_out)
     steps = {id: step for id, step in said.items() if step and STEP.fullmatch(step)}
     return [replace(m, failed_step=steps[m.id]) if m.id in steps else m for m in machines]
+
+
+def console_says(text: str) -> str:
+    told = telling_line(text)
+    return f"Its serial console says: {told.line}" if told else ""
+
+
+def with_console(zones: Zones, machines: Sequence[Machine], late_before: float) -> list[Machine]:
+    """Of the workers that are late or have given up, the oldest speaks for all."""
+    workers = (m for m in machines if m.role is Role.WORKER and m.phase is Phase.RUNNING)
+    late = (m for m in workers if not m.ready and (m.failed_step or m.started <= late_before))
+    if (first := min(late, key=lambda machine: machine.started, default=None)) is None:
+        return list(machines)
+    try:
+        said = console_says(zones(first.zone).serial_console(first.id, CONSOLE_BYTES))
+    except GoogleError as error:
+        lack = "Its serial console was not read: that takes compute.instances.getSerialPortOutput."
+        said = lack * (error.cause == Cause.PERMISSION_DENIED)
+    return [replace(machine, said=said) if machine is first else machine for machine in machines]

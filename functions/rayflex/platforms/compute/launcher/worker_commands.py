@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from rayflex.inputs.literal_secrets import has_secret
 from rayflex.model.cluster import obstacle
 from rayflex.model.enrolment import Template
 from rayflex.model.status import Finding
 from rayflex.platforms.compute.launcher.file import LauncherFile, worker_types
-from rayflex.platforms.compute.launcher.literal_secrets import has_secret
 from rayflex.platforms.compute.launcher.start_commands import StartCommands
 
 Keyed = Iterable[tuple[str, Iterable[object]]]  # lists of shell text, by their key in the file

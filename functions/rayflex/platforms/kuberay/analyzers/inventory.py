@@ -3,11 +3,12 @@
 from msgspec.structs import replace
 
 from rayflex.model.machines import ROLES, Inventory, Machine, Phase, Role
-from rayflex.model.status import Cause, Severity
+from rayflex.model.status import Cause, Severity, Unknown
 from rayflex.platforms.kuberay.analyzers import pod_disruptions
-from rayflex.platforms.kuberay.analyzers.bundle import Bundle
+from rayflex.platforms.kuberay.analyzers.bundle import Bundle, newest_warning
+from rayflex.platforms.kuberay.analyzers.pods import trouble_of
 from rayflex.platforms.kuberay.analyzers.service import read_route
-from rayflex.platforms.kuberay.analyzers.table import OF_A_POD, OF_MISSING_PODS, notes_on
+from rayflex.platforms.kuberay.analyzers.table import OF_MISSING_PODS, notes_on
 from rayflex.platforms.kuberay.objects.kinds import CLUSTER_LABEL, seconds
 from rayflex.platforms.kuberay.objects.pod import Pod
 from rayflex.platforms.kuberay.objects.spec import GroupSpec
@@ -25,10 +26,26 @@ def read_inventory(bundle: Bundle) -> Inventory:
     return Inventory(tuple(machines), findings=findings, notes=notes, route=read_route(bundle))
 
 
+def no_cluster(bundle: Bundle) -> Unknown | None:
+    """Why its owner has none; None if it should have one by its own word."""
+    if (owner := bundle.ray.owner) is None:
+        return None
+    reasons = (
+        (owner.has_succeeded, Cause.NO_CLUSTER, "has succeeded"),
+        (owner.ended is not None, Cause.NO_CLUSTER, "has ended"),
+        (owner.is_suspended, Cause.SUSPENDED, "is suspended, as one is while it queues"),
+        (owner.is_elsewhere, Cause.NO_CLUSTER, "is run by another controller"),
+        (owner.selected, Cause.NO_CLUSTER, f"uses the RayCluster {owner.selected}"),
+        (owner.metadata.created and not owner.clusters, Cause.NO_CLUSTER, "has not made one"),
+    )
+    found = (Unknown(f"its {owner.kind} {why}.", c, "None.") for holds, c, why in reasons if holds)
+    return next(found, None)
+
+
 def _machine(bundle: Bundle, pod: Pod, group: GroupSpec | None, head_ready: float) -> Machine:
     node, is_named = bundle.nodes.get(pod.spec.node_name), pod.metadata.name in bundle.to_delete
     is_member = pod.metadata.label(CLUSTER_LABEL) == bundle.ray.cluster.name
-    trouble = next(filter(None, (analyze(bundle, pod) for analyze in OF_A_POD)), None)
+    trouble = trouble_of(bundle, pod)
     if trouble and trouble.follows_head and trouble.patience:
         trouble = replace(trouble, since=max(trouble.since, head_ready))
     is_lost = trouble is not None and trouble.cause in (Cause.NODE_LOST, Cause.PREEMPTED)
@@ -40,19 +57,25 @@ def _machine(bundle: Bundle, pod: Pod, group: GroupSpec | None, head_ready: floa
         group=pod.group,
         phase=_phase(pod, is_going=bundle.is_going(pod)),
         started=pod.placed,
+        stopped=pod.ended,
         runs=pod.runs,
         zone=node.zone if node else "",
         ip=pod.status.pod_ip,
         ready=pod.runs_ray and not is_lost,
-        probes_proxy=pod.probes_proxy and not trouble,
+        probes_proxy=bundle.probes_proxy(pod) and not trouble,
         detail=next(waits, pod.status.phase),
         tells_name=any(v.name == "RAY_CLOUD_INSTANCE_ID" for v in pod.spec.containers[0].env),
         replica=pod.replica if group and group.hosts > 1 else "",
         host=node.vm if node else "",
+        said="" if trouble or pod.runs_ray else _said(bundle, pod),
         named=is_named,
         doomed=None if is_named else pod_disruptions.doom(pod, node, bundle.now),
         trouble=trouble,
     )
+
+
+def _said(bundle: Bundle, pod: Pod) -> str:
+    return bundle.ray.hide(newest_warning(bundle.events_about("Pod", pod.metadata)))
 
 
 def _phase(pod: Pod, *, is_going: bool) -> Phase:

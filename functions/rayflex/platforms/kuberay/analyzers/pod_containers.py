@@ -2,10 +2,16 @@
 
 import re
 
+from msgspec.structs import replace
+
+from rayflex.inputs.logs.telling_line import telling_line
+from rayflex.inputs.masking import quoted
 from rayflex.model.status import Cause, Trouble
+from rayflex.platforms.kuberay.analyzers import versions
 from rayflex.platforms.kuberay.analyzers.bundle import Bundle
+from rayflex.platforms.kuberay.analyzers.pod_probes import probe_failure
 from rayflex.platforms.kuberay.objects.kinds import seconds
-from rayflex.platforms.kuberay.objects.pod import Container, ContainerStatus, Pod
+from rayflex.platforms.kuberay.objects.pod import SUBMITTER, Container, ContainerStatus, Pod
 
 PULL = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
 UNSTARTABLE = ("CreateContainerConfigError", "CreateContainerError", "RunContainerError")
@@ -28,6 +34,8 @@ def not_running(bundle: Bundle, pod: Pod) -> Trouble | None:
         return None
     # One that crashes again and again is ready for a while each time.
     suspects = [status for status in pod.statuses if status.state.running or not status.ready]
+    # A submitter beside the head exits as its job does, and the RayJob tells of that.
+    suspects = [s for s in suspects if pod.job or s.name != SUBMITTER or not s.state.terminated]
     for look in (_killed_for_memory, _unpulled, _unstartable, _crashing):
         for status in suspects:
             if trouble := look(bundle, pod, status):
@@ -77,7 +85,7 @@ def _unstartable(bundle: Bundle, pod: Pod, status: ContainerStatus) -> Trouble |
     waiting = status.state.waiting
     if not waiting or waiting.reason not in UNSTARTABLE:
         return None
-    message = f"container {status.name} cannot start: {waiting.message or waiting.reason}."
+    message = f"container {status.name} cannot start: {quoted(waiting.message) or waiting.reason}."
     remedy = "Create what the message names, or correct the pod's template."
     return Trouble(Cause.MISCONFIGURED, message, message, remedy, _since(pod), PATIENCE)
 
@@ -88,21 +96,47 @@ def _crashing(bundle: Bundle, pod: Pod, status: ContainerStatus) -> Trouble | No
     loops = status.restart_count >= LOOP
     repeats = end and loops and bundle.now < seconds(end.finished_at) + RECENT
     code = end.exit_code if end else None
-    failed = pod.status.phase == "Failed" and code and not pod.metadata.deletion_timestamp
+    is_over = pod.status.phase == "Failed" or pod.spec.restart_policy == "Never"
+    failed = is_over and code and status.state.terminated and not pod.metadata.deletion_timestamp
     if not (backing_off or repeats or failed):
         return None
     how = "" if code is None else f" with code {code}"
     if code in EXIT_CODES:
         how += f" ({EXIT_CODES[code]})"
     message = f"container {status.name} {'exited' if failed else 'keeps exiting'}{how}."
-    events = bundle.events_about("Pod", pod.metadata)
-    if any(event.text.startswith("Liveness probe failed") for event in events):
-        message += " Its liveness probe has been failing."
     remedy = f"Read why: {pod.command('logs')} -c {status.name}{'' if failed else ' --previous'}"
     patience = 0 if loops else PATIENCE
     # A worker's Ray exits with 1 when it loses GCS.
     follows = code == 1 and _spec(pod, status) is pod.spec.containers[0]
-    return Trouble(Cause.CRASH_LOOPING, message, message, remedy, _since(pod), patience, follows)
+    trouble = Trouble(Cause.CRASH_LOOPING, message, message, remedy, _since(pod), patience, follows)
+    return _explained(bundle, pod, status, trouble, code or 0)
+
+
+def _explained(
+    bundle: Bundle, pod: Pod, status: ContainerStatus, trouble: Trouble, code: int | None
+) -> Trouble:
+    """By its log, its image or its probe. `code` is None while it runs."""
+    end = status.state.terminated or status.last_state.terminated
+    told = bundle.log(pod, status.name) or telling_line(end.message if end else "")
+    cause, said, remedy = "", "", ""
+    if told:
+        cause, said, remedy = told.cause, f" Its log says: {told.line}", told.remedy
+    head = bundle.head.spec.containers[0].image if bundle.head and pod.role == "worker" else ""
+    is_ray = status.name in ("wait-gcs-ready", pod.spec.containers[0].name)
+    if why := is_ray and versions.unlike(head, pod.spec.containers[0].image):
+        cause, said, remedy = Cause.VERSION_MISMATCH, f" {why}{said}", versions.REMEDY
+    elif not cause and (why := probe_failure(bundle, pod, status.name, code)):
+        cause, said = Cause.PROBE_FAILING, f" {why.rstrip('.')}.{said}"
+        remedy = (
+            remedy or "Check what the probe asks. If Ray is only busy, raise its timeoutSeconds."
+        )
+    return replace(
+        trouble,
+        cause=cause or trouble.cause,
+        message=trouble.message + said,
+        remedy=f"{remedy} {trouble.remedy}".strip(),
+        follows_head=trouble.follows_head and cause in ("", Cause.PROBE_FAILING),
+    )
 
 
 def _unready(bundle: Bundle, pod: Pod) -> Trouble | None:
@@ -115,16 +149,23 @@ def _unready(bundle: Bundle, pod: Pod) -> Trouble | None:
         return Trouble(Cause.MISCONFIGURED, last.reason, last.text, remedy, since, 2 * PATIENCE)
     if running is None or running.state.running is None:
         return None
-    since = max(_since(pod), seconds(running.state.running.started_at))
+    # A liveness probe may restart it before it is ever late.
+    started = 0 if running.restart_count > 1 else seconds(running.state.running.started_at)
+    since = max(_since(pod), started)
     remedy = f"Read its log: {pod.command('logs')} -c {running.name}"
     if running.name == "wait-gcs-ready":
         message = "waiting for the head's GCS, in the init container wait-gcs-ready."
         remedy = f"Check the head's Service, DNS and any NetworkPolicy. {remedy}"
     elif running in pod.status.init_container_statuses:
         message = f"the init container {running.name} has not finished."
-    elif pod.probes_proxy and running.name == pod.spec.containers[0].name:
+    elif bundle.probes_proxy(pod) and running.name == pod.spec.containers[0].name:
         return None  # Serve starts a proxy only beside a replica
     else:
         message = f"container {running.name} runs, but does not pass its readiness probe."
     follows = running.name in ("wait-gcs-ready", pod.spec.containers[0].name)
-    return Trouble(Cause.SETUP_STALLED, message, message, remedy, since, SLOW_START, follows)
+    was_ready = _since(pod) > max(pod.started, pod.placed) > 0
+    is_probed = was_ready and probe_failure(bundle, pod, running.name, None)
+    patience = 2 * PATIENCE if is_probed else SLOW_START
+    trouble = Trouble(Cause.SETUP_STALLED, message, message, remedy, since, patience, follows)
+    is_late = bundle.now >= since + patience
+    return _explained(bundle, pod, running, trouble, None) if is_late else trouble

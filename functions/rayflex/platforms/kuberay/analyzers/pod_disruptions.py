@@ -4,6 +4,7 @@ import re
 
 from msgspec.structs import replace
 
+from rayflex.inputs.logs.telling_line import telling_line
 from rayflex.model.status import Cause, Trouble
 from rayflex.platforms.kuberay.analyzers.bundle import Bundle
 from rayflex.platforms.kuberay.objects.kinds import KubeNode, seconds, stated
@@ -80,6 +81,8 @@ def _disruption(bundle: Bundle, pod: Pod) -> Trouble | None:
     if pod.status.phase == "Failed" and pod.status.reason and not pod.metadata.deletion_timestamp:
         message = f"turned away by {place}: {said or pod.status.reason}"
         remedy = f"See: {pod.command('describe pod')}"
+        if (told := telling_line(said)) and told.cause:
+            return Trouble(told.cause, pod.status.reason, message, told.remedy, since)
         return Trouble(Cause.EVICTED, pod.status.reason, message, remedy, since)
     return None
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from rayflex.model.status import Cause, Trouble
-from rayflex.platforms.kuberay.analyzers.bundle import SCALE_UP, Bundle
+from rayflex.platforms.kuberay.analyzers.bundle import SCALE_UP, Bundle, Nodes
 from rayflex.platforms.kuberay.analyzers.kueue import waiting_workload
-from rayflex.platforms.kuberay.objects.kinds import KubeEvent, KubeNode, Taint, seconds
+from rayflex.platforms.kuberay.objects.kinds import KubeEvent, Taint, seconds
 from rayflex.platforms.kuberay.objects.pod import Pod
 from rayflex.platforms.kuberay.objects.quantities import quantity
 
@@ -58,7 +58,7 @@ def unscheduled(bundle: Bundle, pod: Pod) -> Trouble | None:
         return Trouble(Cause.SCHEDULING_GATED, gates, message, remedy, pod.created, patience)
 
     events = bundle.events_about("Pod", pod.metadata)
-    if not any(event.reason in SCALE_UP for event in events):
+    if not pod.job and not any(event.reason in SCALE_UP for event in events):
         events += bundle.scale_ups.get(pod.group, [])
     refusals = [event.text for event in events if event.reason == "FailedScheduling"]
     said = TAIL.sub("", scheduled.message or (refusals or [""])[-1]).rstrip(". ")
@@ -67,7 +67,7 @@ def unscheduled(bundle: Bundle, pod: Pod) -> Trouble | None:
         remedy = "Check that the scheduler named in its schedulerName runs, and has admitted it."
         message = "no scheduler has placed it."
         return Trouble(Cause.UNSCHEDULABLE, "", message, remedy, since, PATIENCE)
-    particulars = list(_particulars(pod, said, [*bundle.nodes.values()]))
+    particulars = list(_particulars(pod, said, bundle.nodes))
     message = " ".join([f"cannot be scheduled: {said}.", *particulars])
     cause, patience = Cause.UNSCHEDULABLE, PATIENCE
     remedy = next((fix for words, fix in REMEDIES if re.search(words, said)), "")
@@ -104,25 +104,24 @@ def _tolerated(taint: Taint, tolerations: Iterable[Taint]) -> bool:
     )
 
 
-def _particulars(pod: Pod, said: str, nodes: Sequence[KubeNode]) -> Iterator[str]:
+def _particulars(pod: Pod, said: str, nodes: Nodes) -> Iterator[str]:
     """What the scheduler's message leaves out."""
     needs = [c.resources.limits | c.resources.requests for c in pod.spec.containers]
     asks, beyond = [], []
     for resource in re.findall(r"Insufficient ([^\s,]+)", said):
         amounts = [each[resource] for each in needs if resource in each]
-        offers = [quantity(n.status.allocatable.get(resource, 0), resource) for n in nodes]
         if amounts:
             asks.append(f"{' + '.join(map(str, amounts))} {resource}")
-        if offers and max(offers) < sum(quantity(amount, resource) for amount in amounts):
-            beyond.append(f"No node has {'that much' if max(offers) else 'any'} {resource}.")
+        most = nodes.most(resource)
+        if nodes and most < sum(quantity(amount, resource) for amount in amounts):
+            beyond.append(f"No node has {'that much' if most else 'any'} {resource}.")
     if asks:
         yield f"It asks for {', '.join(asks)}."
     yield from beyond
     if "taint(s)" in said:
         taints = {
-            f"{taint.key}={taint.value}:{taint.effect}".replace("=:", ":"): node.metadata.name
-            for node in nodes
-            for taint in node.spec.taints
+            text: node
+            for text, (taint, node) in nodes.taints.items()
             if not _tolerated(taint, pod.spec.tolerations)
         }
         if named := [f"{taint} (on {node})" for taint, node in sorted(taints.items())[:3]]:

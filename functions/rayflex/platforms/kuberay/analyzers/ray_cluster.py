@@ -15,6 +15,8 @@ LONGEST_RETRY = 1200.0  # the operator tries again, and says so again, more ofte
 HARMLESS = re.compile(r"spec warning|already exists and (is not owned|cannot be reconfigured)")
 # Before 1.2 it has one Event for every error, even for having deleted a pod that had ended.
 OLDER, REFUSED = "PodReconciliationError", re.compile(r"is forbidden|is invalid|denied the request")
+HEAD_ENDED = re.compile(r"Deleted head Pod .*Pod status: ")
+LOOP, LOOP_WINDOW, LOOP_OVER = 3, 3600.0, 600.0  # ends within a time; and a head that has lasted
 
 
 def lacks_pods(ray: RayCluster, machines: Sequence[Machine]) -> bool:
@@ -78,6 +80,22 @@ def refused_pods(bundle: Bundle, machines: Sequence[Machine]) -> Iterator[Findin
         cause = Cause.QUOTA_EXCEEDED
         remedy = f"Raise the quota, or ask for less: kubectl -n {namespace} describe resourcequota"
     yield Finding(cause, Severity.ERROR, name, f"The operator cannot create pods: {why}", remedy)
+
+
+def heads_made_again(bundle: Bundle, machines: Sequence[Machine]) -> Iterator[Finding]:
+    """Under `restartPolicy: Never` each is gone in seconds, and only the Events show the loop."""
+    events, name = bundle.events_about("RayCluster", bundle.ray.metadata), bundle.ray.cluster.name
+    ends = [
+        e for e in events if HEAD_ENDED.search(e.text) and bundle.now < e.last_seen + LOOP_WINDOW
+    ]
+    is_recent = bool(ends) and bundle.now < ends[-1].last_seen + LOOP_OVER
+    is_over = bundle.ray.cluster.wants_none or (bundle.head and bundle.head.runs_ray)
+    if is_recent and not is_over and sum(event.times for event in ends) >= LOOP:
+        message = "Each head pod fails, and the operator makes another."
+        place = f"-n {bundle.ray.metadata.namespace} -l ray.io/cluster={name},ray.io/node-type=head"
+        remedy = f"Catch one's log before it goes: kubectl logs {place} --all-containers"
+        since = min(event.first_seen for event in ends)
+        yield Finding(Cause.CRASH_LOOPING, Severity.ERROR, name, message, remedy, since)
 
 
 def stuck_deletion(bundle: Bundle, machines: Sequence[Machine]) -> Iterator[Finding]:

@@ -13,43 +13,40 @@ from rayflex.inputs.saved_cluster import Saved, gap, not_given
 from rayflex.inputs.validate import Json
 from rayflex.model.machines import Inventory, Role
 from rayflex.model.plan import Snapshot
-from rayflex.model.status import Cause, Unknown
-from rayflex.platforms.kuberay.analyzers.inventory import read_inventory
+from rayflex.model.status import Cause, Finding, Unknown
+from rayflex.platforms.kuberay.analyzers.bundle import Bundle
+from rayflex.platforms.kuberay.analyzers.inventory import no_cluster, read_inventory
+from rayflex.platforms.kuberay.analyzers.kueue import is_queued
 from rayflex.platforms.kuberay.analyzers.ray_cluster import lacks_pods
 from rayflex.platforms.kuberay.analyzers.table import notes_on
-from rayflex.platforms.kuberay.dump.items import ray_cluster_in
+from rayflex.platforms.kuberay.dump.pod_logs import PodLogs
 from rayflex.platforms.kuberay.dump.scenes import Scene, scenes
 from rayflex.platforms.kuberay.dump.sources import Source, paths
 from rayflex.platforms.kuberay.objects.kinds import CLUSTER_LABEL
-from rayflex.platforms.kuberay.objects.pod import Pod
-from rayflex.platforms.kuberay.objects.ray_cluster import (
-    UNREADABLE_SPEC,
-    RayCluster,
-    read_ray_cluster,
-)
+from rayflex.platforms.kuberay.objects.owner import BARE_GROUP, Owner
+from rayflex.platforms.kuberay.objects.ray_cluster import UNREADABLE_SPEC, RayCluster
+from rayflex.platforms.kuberay.objects.unsupported import KUEUE_LABEL
+
+KINDS = "rayclusters,rayjobs,rayservices,pods,services,events,nodes"
 
 
-def on_kuberay(sources: list[Source], failures: list[Failure], now: float) -> Iterator[Saved]:
+def on_kuberay(
+    sources: list[Source], failures: list[Failure], logs: PodLogs, now: float
+) -> Iterator[Saved]:
     for scene in scenes(sources, failures):
         subject = scene.subject
-        kind, namespace, _ = subject.name
-        if subject.item is None:
-            saved = _of_pods_alone(scene, now)
-        elif kind != "RayCluster" and _has_cluster(scene):
+        if subject.name[0] != "RayCluster" and _has_cluster(scene):
             continue
+        raw = subject.item.value[0] if subject.item else _implied(scene)
+        bundle = scene.bundle(scene.ray_cluster(raw), now, logs)
+        if subject.name[0] != "RayCluster":
+            saved = _of_owner_alone(scene, bundle)
         else:
-            raw, why = subject.item.value
-            ray = read_ray_cluster(raw, f"namespace {namespace}", scene.ancestors(raw))
-            if kind == "RayCluster":
-                saved = _with_pods(scene, ray, now)
-            else:
-                lack = Unknown("no pods were given.", Cause.NOT_GIVEN, _fetch(namespace))
-                failure = scene.hiding("pods", has_some=False)
-                why = why or (failure.unknown() if failure else lack)
-                notes = notes_on(scene.bundle(ray, now))
-                saved = Saved(Snapshot(now, ray.cluster, why, None, notes=notes))
+            saved = _with_pods(scene, bundle) if subject.item else _of_pods_alone(scene, bundle)
+        pods = [*bundle.pods, *bundle.submitters()]
+        logged = (replace(f, message=bundle.ray.hide(f.message)) for f in logs.left_over(pods))
         yield dataclasses.replace(
-            saved,
+            saved.noting(*logged, *_gaps(scene, bundle)),
             failures=scene.failures,
             source=paths(subject.home) + f", uid {subject.uid}" * bool(subject.uid),
             home=subject.home,
@@ -58,8 +55,15 @@ def on_kuberay(sources: list[Source], failures: list[Failure], now: float) -> It
 
 
 def _has_cluster(scene: Scene) -> bool:
+    """The one that it stands for; or, if its status names none, any that it has made."""
     _, namespace, name = scene.subject.name
+    owner: Owner | None = scene.subject.item.value[1] if scene.subject.item else None
+    if owner and owner.clusters:
+        cluster = ("RayCluster", namespace, owner.clusters[0])
+        return any(scene.own(kind, cluster) for kind in ("RayCluster", "Pod"))
     clusters = scene.own("RayCluster")
+    if owner and (owner.selected or owner.metadata.created):
+        return any(c.metadata.owner and c.metadata.owner.name == name for c in clusters)
     made = {cluster.metadata.name for cluster in clusters}
     made |= {pod.metadata.label(CLUSTER_LABEL) for pod in scene.around.all("Pod", namespace)}
     is_owner = any(c.metadata.owner and c.metadata.owner.name == name for c in clusters)
@@ -67,20 +71,40 @@ def _has_cluster(scene: Scene) -> bool:
     return is_owner or any(re.fullmatch(pattern, each) for each in made)
 
 
-def _of_pods_alone(scene: Scene, now: float) -> Saved:
-    _, namespace, name = scene.subject.name
-    saved = _with_pods(scene, _implied(namespace, name, scene.pods), now)
+def _of_owner_alone(scene: Scene, bundle: Bundle) -> Saved:
+    failure = scene.hiding("pods", has_some=False)
+    lack = Unknown("no pods were given.", Cause.NOT_GIVEN, _fetch(scene.namespace))
+    why = no_cluster(bundle) or (failure.unknown() if failure else lack)
+    return Saved(Snapshot(bundle.now, bundle.ray.cluster, why, None, notes=notes_on(bundle)))
+
+
+def _of_pods_alone(scene: Scene, bundle: Bundle) -> Saved:
+    saved = _with_pods(scene, bundle)
     if failure := scene.hiding("rayclusters", has_some=False) or scene.hiding("pods"):
         return dataclasses.replace(saved, doubt=failure)
     lack = "The RayCluster was not given, so only the pods that exist count as wanted."
-    return saved.noting(gap(name, lack, _fetch(namespace)))
+    return saved.noting(gap(bundle.ray.cluster.name, lack, _fetch(scene.namespace)))
 
 
-def _with_pods(scene: Scene, ray: RayCluster, now: float) -> Saved:
-    namespace, name, bundle = ray.metadata.namespace, ray.cluster.name, scene.bundle(ray, now)
+def _gaps(scene: Scene, bundle: Bundle) -> Iterator[Finding]:
+    ray, name = bundle.ray, bundle.ray.cluster.name
+    if (owner := ray.metadata.owner) and not scene.around.all(owner.kind, scene.namespace):
+        lack = f"Its {owner.kind} was not given, so whether that has failed is not known."
+        yield gap(name, lack, _fetch(scene.namespace))
+    is_held = ray.metadata.created and is_queued(bundle) and not bundle.pods
+    may_queue = ray.cluster.resource.is_owner or ray.metadata.label(KUEUE_LABEL)
+    is_told = scene.around.all("Workload", scene.namespace) or ray.cluster.resource.has_ended
+    if is_held and may_queue and not is_told:
+        lack = "No Workload of Kueue's was given, so whether a queue holds it is not known."
+        yield gap(name, lack, _fetch(scene.namespace, f"{KINDS},workloads"))
+
+
+def _with_pods(scene: Scene, bundle: Bundle) -> Saved:
+    ray, now = bundle.ray, bundle.now
+    namespace, name = ray.metadata.namespace, ray.cluster.name
     pods, events, nodes = bundle.pods, bundle.events, bundle.nodes
     if ray.spec is None:
-        return Saved(Snapshot(now, ray.cluster, UNREADABLE_SPEC, None))
+        return Saved(Snapshot(now, ray.cluster, UNREADABLE_SPEC, None, notes=notes_on(bundle)))
     # With no pod in sight, either there are none or none were saved.
     others = scene.around.all("Pod", namespace)
     has_none = ray.metadata.creation_timestamp is not None and (
@@ -115,16 +139,15 @@ def _in_part(ray: RayCluster, inventory: Inventory, failure: Failure, now: float
     return Saved(Snapshot(now, replace(ray.cluster, groups=groups), inventory, None), doubt=failure)
 
 
-def _implied(namespace: str, name: str, pods: list[Pod]) -> RayCluster:
-    """The cluster that these pods would be all of."""
+def _implied(scene: Scene) -> Json:
+    """The cluster that its pods would be all of."""
+    (_, namespace, name), pods = scene.subject.name, scene.pods
     workers = (pod for pod in pods if pod.role == "worker" and not pod.metadata.deletion_timestamp)
     counts = Counter(pod.group for pod in workers)
-    template: Json = {"template": {"spec": {"containers": [{}]}}}
-    groups = [template | {"groupName": group, "replicas": count} for group, count in counts.items()]
-    spec = {"headGroupSpec": template, "workerGroupSpecs": groups}
-    return ray_cluster_in({"metadata": {"namespace": namespace, "name": name}, "spec": spec}, "")
+    groups = [BARE_GROUP | {"groupName": group, "replicas": n} for group, n in counts.items()]
+    spec = {"headGroupSpec": BARE_GROUP, "workerGroupSpecs": groups}
+    return {"metadata": {"namespace": namespace, "name": name}, "spec": spec}
 
 
-def _fetch(namespace: str) -> str:
-    kinds = "rayclusters,pods,services,events,nodes"
+def _fetch(namespace: str, kinds: str = KINDS) -> str:
     return f"kubectl get {kinds} -n {shlex.quote(namespace)} -o yaml | rayflex explain -"

@@ -18,7 +18,7 @@ class Item:
     value: Any  # by its kind
     source: "Source"
 
-    @property
+    @cached_property
     def name(self) -> Name:
         return self.kind, self.metadata.namespace, self.metadata.name or self.metadata.generate_name
 
@@ -51,6 +51,10 @@ class Source:
                 if uid:
                     found[name].add(uid)
         return dict(found)
+
+    @cached_property
+    def version(self) -> int:
+        return max((item.version for item in self.items), default=0)
 
     @cached_property
     def uids(self) -> set[str]:

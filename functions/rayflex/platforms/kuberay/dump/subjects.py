@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from rayflex.model.errors import BadInput
 from rayflex.platforms.kuberay.dump.sources import Item, Name, Source, items_of, paths
-from rayflex.platforms.kuberay.objects.ray_cluster import OWNED_SPECS
+from rayflex.platforms.kuberay.objects.owner import OWNED_SPECS
 
 APART = "Explain each cluster's files by themselves."
 
@@ -30,7 +30,7 @@ class Subject:
 def subjects(sources: Sequence[Source]) -> Iterator[Subject]:
     given, pods = defaultdict[Name, list[Item]](list), defaultdict[Name, list[Item]](list)
     for item in items_of(sources):
-        if item.kind == "RayCluster" or (item.kind in OWNED_SPECS and item.value):
+        if item.kind == "RayCluster" or item.kind in OWNED_SPECS:
             given[item.name].append(item)
         elif item.kind == "Pod":
             for name in (name for name in item.owners if name[0] == "RayCluster"):
@@ -68,5 +68,4 @@ def _distinct(manifests: list[Item]) -> list[Item]:
 def _outdated(copies: list[Item], pods: list[Item]) -> frozenset[Source]:
     """Of dumps with the cluster and its pods, all but the newest: their pods may be gone."""
     whole = {copy.source for copy in copies} & {pod.source for pod in pods}
-    versions = {source: max(item.version for item in source.items) for source in whole}
-    return frozenset(source for source in whole if versions[source] < max(versions.values()))
+    return frozenset(source for source in whole if source.version < max(s.version for s in whole))

@@ -2,12 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 
 from rayflex.model.errors import BadInput
+from rayflex.platforms.kuberay.analyzers.bundle import Nodes, by_subject
 from rayflex.platforms.kuberay.dump.sources import Item, Name, Source, items_of, paths
 from rayflex.platforms.kuberay.dump.subjects import APART, Subject
+from rayflex.platforms.kuberay.objects.kinds import CLUSTER_LABEL, Metadata
+from rayflex.platforms.kuberay.objects.owner import OWNED_SPECS
 
 Home = frozenset[Source]
+NO_NAMESPACE = Metadata().namespace
 
 
 def _contradict(these: Iterable[Source], those: Home) -> bool:
@@ -43,6 +48,23 @@ def sources_around(home: Home, homes: set[Home], sources: Sequence[Source]) -> I
                 )
 
 
+def _ties_of(item: Item) -> Iterator[Name]:
+    """The names by which it is looked up."""
+    namespace = item.metadata.namespace
+    if item.kind == "Service":
+        yield "RayCluster", namespace, str(item.value.spec.selector.get(CLUSTER_LABEL, ""))
+        yield from [("Owner", namespace, name)] if (name := item.metadata.owner_name) else ()
+    elif item.kind == "RayCluster":
+        yield item.name
+    elif item.kind in OWNED_SPECS:
+        yield item.name
+        yield from (("RayCluster", namespace, name) for name in item.value[1].clusters)
+    elif item.kind == "Pod":
+        yield from (*item.owners, ("Job", namespace, item.value.job))
+    elif item.kind != "Event":
+        yield from (("Owner", namespace, name) for _, _, name in item.owners)
+
+
 class Surroundings:
     """Of an object that was saved twice, it has the newer copy."""
 
@@ -52,18 +74,31 @@ class Surroundings:
         for item in sorted(items_of(given), key=lambda item: item.version):
             is_nameless = item.kind == "Event" and not item.metadata.uid
             newest[item if is_nameless else (item.name, item.metadata.uid)] = item
-        self._by_kind = defaultdict[str, list[Item]](list)
+        self._index = defaultdict[tuple[str, str, Name | None], list[Item]](list)
         for item in items_of(given):
             if item in newest or newest.get((item.name, item.metadata.uid)) is item:
-                self._by_kind[item.kind].append(item)
+                for key in {None, *_ties_of(item)}:
+                    self._index[item.kind, item.metadata.namespace, key].append(item)
+        self._nodes: Nodes | None = None
+        self.events = cache(lambda ns: by_subject(item.value for item in self.all("Event", ns)))
 
-    def all(self, kind: str, namespace: str) -> list[Item]:
-        return [item for item in self._by_kind[kind] if item.metadata.namespace == namespace]
+    def all(self, kind: str, namespace: str, tied_to: Name | None = None) -> list[Item]:
+        return self._index.get((kind, namespace, tied_to), [])
 
-    def one_of_each(self, kind: str, namespace: str, subject: Subject) -> dict[str, Item]:
+    def nodes(self, subject: Subject) -> Nodes:
+        if self._nodes is None:
+            found = self.one_of_each("Node", NO_NAMESPACE, subject)
+            self._nodes = Nodes({name: item.value for name, item in found.items()})
+        return self._nodes
+
+    def one_of_each(
+        self, kind: str, namespace: str, subject: Subject, ties: Sequence[Name | None] = (None,)
+    ) -> dict[str, Item]:
         """By name. A live object says more than its manifest."""
         found: dict[Name, Item] = {}
-        for item in filter(subject.may_own, self.all(kind, namespace)):
+        for item in filter(
+            subject.may_own, (i for t in ties for i in self.all(kind, namespace, t))
+        ):
             other = found.setdefault(item.name, item)
             if not other.metadata.uid:
                 found[item.name] = item

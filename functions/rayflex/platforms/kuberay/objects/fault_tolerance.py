@@ -16,7 +16,7 @@ ENABLED, NAMESPACE = "ray.io/ft-enabled", "ray.io/external-storage-namespace"
 OPTIONS, ADDRESS = "gcsFaultToleranceOptions", "RAY_REDIS_ADDRESS"
 
 
-class _Options(Part):
+class Options(Part):
     backend: str = "redis"
     redis_address: str = ""
     redis_username: Variable | None = None
@@ -46,7 +46,7 @@ def read_fault_tolerance(
     metadata: Metadata, spec: ClusterSpec, head: HeadSettings
 ) -> tuple[Storage | None, RedisSources]:
     raw, annotations = spec.gcs_fault_tolerance_options, metadata.annotations
-    options = None if raw is None else read(raw, _Options, f"RayCluster {metadata.name}: {OPTIONS}")
+    options = None if raw is None else read(raw, Options, f"RayCluster {metadata.name}: {OPTIONS}")
     is_annotated = str(annotations.get(ENABLED)).lower() == "true"
     if options is None and not is_annotated and not head.variable(ADDRESS):
         return None, RedisSources()
@@ -54,7 +54,7 @@ def read_fault_tolerance(
     if options and options.backend == "rocksdb":
         return Storage(embedded=True, mistakes=tuple(mistakes)), RedisSources()
 
-    options = options or _Options()
+    options = options or Options()
     username, password = options.redis_username, options.redis_password
     sources = RedisSources(
         username.source if username else head.parameter("redis-username"),
@@ -93,7 +93,7 @@ def read_fault_tolerance(
 
 
 def _mixed_styles(
-    metadata: Metadata, options: _Options | None, head: HeadSettings, *, is_annotated: bool
+    metadata: Metadata, options: Options | None, head: HeadSettings, *, is_annotated: bool
 ) -> Iterator[Finding]:
     """The operator rejects each of these, and says so only in an Event."""
     if options is None:
@@ -112,6 +112,6 @@ def _mixed_styles(
     if mixed := ", ".join(what for what, is_set in older.items() if is_set):
         message = f"{OPTIONS} is mixed with the older style, which the operator rejects: {mixed}."
         yield mistake(OPTIONS, message, f"Keep only {OPTIONS}, and move those values into it.")
-    if options.backend == "rocksdb" and options != _Options("rocksdb"):
+    if options.backend == "rocksdb" and options != Options("rocksdb"):
         what = "The rocksdb backend is mixed with settings for Redis, which the operator rejects."
         yield mistake(OPTIONS, what, "Remove the settings for Redis, or the backend.")

@@ -73,20 +73,20 @@ class _Container(Part):
     volume_mounts: list[_Mount] = []
 
 
-class _Pod(Part):
+class PodSettings(Part):
     containers: list[_Container] = msgspec.field(default_factory=lambda: [_Container()])
     volumes: list[_Volume] = []
 
 
 @dataclass(frozen=True, slots=True)
 class HeadSettings:
-    _pod: _Pod = field(default_factory=_Pod, repr=False)
+    _pod: PodSettings = field(default_factory=PodSettings, repr=False)
     _parameters: dict[str, Scalar] = field(default_factory=dict, repr=False)
 
     @staticmethod
     def of(group: dict[str, Any], where: str) -> "HeadSettings":
         parameters = read(group.get("rayStartParams") or {}, dict[str, Scalar], where)
-        return HeadSettings(read(group["template"]["spec"], _Pod, where), parameters)
+        return HeadSettings(read(group["template"]["spec"], PodSettings, where), parameters)
 
     @property
     def has_unseen_variables(self) -> bool:

@@ -16,6 +16,7 @@ ROLE_LABEL = "ray.io/node-type"
 GROUP_LABEL = "ray.io/group"
 OWNER_LABEL = "ray.io/originated-from-cr-name"
 ROUTE_LABEL = "rayflex.dev/route"
+OPERATOR = "ray.io/kuberay-operator"
 
 
 def read(raw: object, shape: type[T], where: str) -> T:
@@ -26,7 +27,7 @@ def seconds(time: datetime | None, otherwise: float = 0) -> float:
     return time.timestamp() if time else otherwise
 
 
-class Part(Struct, rename="camel"):
+class Part(Struct, rename="camel", omit_defaults=True):
     """Kubernetes writes its keys in camel case."""
 
 
@@ -71,6 +72,10 @@ class Metadata(Part):
     def owner_name(self) -> str:
         return self.owner.name if self.owner else self.label(OWNER_LABEL)
 
+    @property
+    def created(self) -> float:
+        return seconds(self.creation_timestamp)
+
     def label(self, key: str) -> str:
         return str(self.labels.get(key, ""))
 
@@ -83,6 +88,7 @@ class Stated(Part):
     reason: str = ""
     message: str = ""
     last_transition_time: Time | None = None
+    observed_generation: int = 0
 
     @property
     def holds(self) -> bool:
@@ -143,6 +149,7 @@ class KubeNode(Part):
 
 
 class Series(Part):
+    count: int = 1
     last_observed_time: Time | None = None
 
 
@@ -152,9 +159,13 @@ class KubeEvent(Part):
     metadata: Metadata
     involved_object: Reference | None = None
     regarding: Reference = field(default_factory=Reference)
+    type: str = ""
     reason: str = ""
     message: str = ""
     note: str = ""
+    count: int = 1
+    deprecated_count: int = 1
+    first_timestamp: Time | None = None
     event_time: Time | None = None
     last_timestamp: Time | None = None
     deprecated_last_timestamp: Time | None = None
@@ -173,6 +184,14 @@ class KubeEvent(Part):
         times = (self.event_time, self.last_timestamp, self.deprecated_last_timestamp)
         others = (self.series.last_observed_time, self.metadata.creation_timestamp)
         return max(map(seconds, times + others))
+
+    @property
+    def times(self) -> int:
+        return max(self.count, self.deprecated_count, self.series.count)
+
+    @property
+    def first_seen(self) -> float:
+        return seconds(self.first_timestamp or self.event_time, self.last_seen)
 
     def is_about(self, kind: str, metadata: Metadata) -> bool:
         """Not about an earlier object of the same name."""

@@ -19,7 +19,7 @@ from rayflex.platforms.kuberay.objects.kinds import (
     stated,
 )
 
-SUBMITTER = "ray-job-submitter"
+SUBMITTER, JOB_LABEL = "ray-job-submitter", "job-name"
 
 
 class Needs(Part):
@@ -120,7 +120,7 @@ class Pod(Part):
 
     @property
     def created(self) -> float:
-        return seconds(self.metadata.creation_timestamp)
+        return self.metadata.created
 
     @property
     def placed(self) -> float:
@@ -136,6 +136,28 @@ class Pod(Part):
             for s in self.status.container_statuses
             if s.name == name
         )
+
+    @property
+    def _state(self) -> ContainerState:
+        own = (s for s in self.status.container_statuses if s.name == self.spec.containers[0].name)
+        return next((status.state for status in own), ContainerState())
+
+    @property
+    def started(self) -> float:
+        """When its first container last did; 0 while that waits."""
+        moment = self._state.running or self._state.terminated
+        return seconds(moment.started_at) if moment else 0
+
+    @property
+    def finished(self) -> float:
+        return seconds(end.finished_at) if (end := self._state.terminated) else 0
+
+    @property
+    def ended(self) -> float | None:
+        """When, if it has and that shows."""
+        ready = self.condition("Ready")
+        unready = 0 if ready.holds else seconds(ready.last_transition_time)
+        return (self.finished or unready or None) if self.has_ended else None
 
     @property
     def has_ended(self) -> bool:
@@ -160,6 +182,11 @@ class Pod(Part):
                 for s in unready
             )
         )
+
+    @property
+    def job(self) -> str:
+        """The Kubernetes Job that it runs. A RayJob's submitter has the RayJob's name."""
+        return self.metadata.label(JOB_LABEL)
 
     @property
     def replica(self) -> str:

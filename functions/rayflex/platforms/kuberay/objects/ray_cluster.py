@@ -2,12 +2,13 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Annotated, Any
 
-from msgspec import Meta
+from msgspec import Meta, to_builtins
 from msgspec.structs import replace
 
 from rayflex.inputs.prices import with_prices
@@ -25,12 +26,12 @@ from rayflex.platforms.kuberay.objects.group_resources import (
 )
 from rayflex.platforms.kuberay.objects.head_settings import HeadSettings
 from rayflex.platforms.kuberay.objects.kinds import Metadata, Stated, read, seconds, stated
+from rayflex.platforms.kuberay.objects.owner import Owner
 from rayflex.platforms.kuberay.objects.ray_service import RayService, disagreements
+from rayflex.platforms.kuberay.objects.secret_values import hiding
 from rayflex.platforms.kuberay.objects.spec import ClusterSpec, ClusterStatus, GroupSpec
 from rayflex.platforms.kuberay.objects.unsupported import advice, obstacles, remedies
 
-# Where an owner keeps the spec of the cluster that it makes.
-OWNED_SPECS = {"RayJob": "rayClusterSpec", "RayService": "rayClusterConfig"}
 UNREADABLE_SPEC = Unknown("its spec cannot be read.", Cause.MISCONFIGURED, "Correct the spec.")
 WHAT_A_POD_IS = ("template", "rayStartParams", "resources", "labels")
 Count = Annotated[int, Meta(ge=0)]
@@ -45,10 +46,18 @@ class RayCluster:
     head: HeadSettings
     redis: RedisSources
     service: RayService | None  # the one that may overwrite it
+    owner: Owner | None  # while that has a use for it
+    hide: Callable[[str], str]  # masks the secrets that its spec has written out
 
     @property
     def groups(self) -> dict[str, GroupSpec]:
         return {g.group_name: g for g in self.spec.worker_group_specs} if self.spec else {}
+
+    @property
+    def provisioned(self) -> float:
+        """When all of its pods were first ready; 0 if that is not known."""
+        condition = stated(self.status.conditions, "RayClusterProvisioned")
+        return seconds(condition.last_transition_time) if condition.holds else 0
 
     @property
     def to_delete(self) -> set[str]:
@@ -60,16 +69,19 @@ def read_ray_cluster(
     key: str,
     ancestors: Sequence[Metadata] = (),
     unread: str = "",
-    service: RayService | None = None,
+    parent: Owner | None = None,
+    is_made: bool = True,
 ) -> RayCluster:
     """A spec or an annotation that cannot be used gives a note, and the mode `observe`.
 
-    `unread` says why an ancestor is missing.
+    `unread` says why an ancestor is missing. Unless it `is_made`, it stands for its parent.
     """
     metadata = read(raw.get("metadata"), Metadata, "the RayCluster: metadata")
     name, owner = metadata.name or metadata.generate_name, metadata.owner
     lineage = [*reversed(ancestors), metadata]
-    service = service if service and service.stands_for(name) else None
+    if parent and is_made and name not in (parent.clusters or [name]):
+        parent = None
+    service = parent if isinstance(parent, RayService) and parent.stands_for(name) else None
     status = read(raw.get("status") or {}, ClusterStatus, f"RayCluster {name}: status")
     spec, groups, port, notes = None, tuple[Group, ...](), GCS_PORT, []
     mode, policy = Mode.OBSERVE, Policy()
@@ -109,11 +121,19 @@ def read_ray_cluster(
         revision=metadata.uid,
         obstacles=tuple(obstacles(metadata, spec, ancestors, unread)) if spec else (),
         scales_itself=bool(spec and spec.enable_in_tree_autoscaling),
-        operator=_operator(metadata, spec, status, notes),
+        operator=replace(
+            _operator(metadata, spec, status, notes),
+            has_ended=parent is not None and parent.ended is not None,
+            is_owner=not is_made,
+        ),
         owner=f"{owner.kind} {owner.name}" if owner else "",
         storage=storage,
     )
-    return RayCluster(cluster, metadata, status, spec, head, redis, service)
+    specs = [raw.get("spec"), to_builtins(parent.spec) if parent else None]
+    hider = cache(partial(hiding, specs, only_named=True))
+    return RayCluster(
+        cluster, metadata, status, spec, head, redis, service, parent, lambda text: hider()(text)
+    )
 
 
 def _operator(

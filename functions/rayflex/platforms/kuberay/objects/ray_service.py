@@ -1,36 +1,72 @@
-"""A RayService, as far as it can overwrite its cluster.
+"""The fields of a RayService that Rayflex reads, and how it can overwrite its cluster.
 
 The operator gives the cluster the service's whole spec and annotations when its own version
 changes, or a worker group is appended. It then deletes any pods that are over the count.
 """
 
+import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 from msgspec import field
 
 from rayflex.inputs.validate import Json
 from rayflex.model.status import Cause, Finding, Severity
 from rayflex.platforms.kuberay.objects.annotations import SETTINGS
-from rayflex.platforms.kuberay.objects.kinds import Metadata, Part, read
+from rayflex.platforms.kuberay.objects.kinds import (
+    Metadata,
+    Part,
+    Stated,
+    Time,
+    read,
+    seconds,
+    stated,
+)
 from rayflex.platforms.kuberay.objects.spec import ClusterSpec, Sizes
+
+PROXY_LOCATION = re.compile(r"""(?m)(?:^|[{,])\s*["']?proxy_location["']?\s*:\s*["']?(\w+)""")
 
 
 class _Template(Part):
     worker_group_specs: list[Sizes] = []
 
 
+class _Strategy(Part):
+    type: str = ""
+
+
 class _Spec(Part):
     ray_cluster_config: _Template = field(default_factory=_Template)
+    serve_config_v2: str = ""
+    serve_service: Part | None = None
+    upgrade_strategy: _Strategy = field(default_factory=_Strategy)
+    suspend: bool = False
+
+    def __repr__(self) -> str:
+        return "_Spec()"  # Serve's config may hold secrets
 
 
-class _Cluster(Part):
+class Deployed(Part):
+    """An application, or one of its deployments."""
+
+    status: str = ""
+    message: str = ""
+    serve_deployment_statuses: dict[str, "Deployed"] = {}
+
+
+class ServeCluster(Part):
     ray_cluster_name: str = ""
+    application_statuses: dict[str, Deployed] = {}
+    last_traffic_migrated_time: Time | None = None
 
 
 class _Status(Part):
-    active_service_status: _Cluster = field(default_factory=_Cluster)
-    pending_service_status: _Cluster = field(default_factory=_Cluster)
+    active_service_status: ServeCluster = field(default_factory=ServeCluster)
+    pending_service_status: ServeCluster = field(default_factory=ServeCluster)
+    conditions: list[Stated] = []
+    service_status: str = ""
+    observed_generation: int = 0
+    last_update_time: Time | None = None
 
 
 class _Writer(Part):
@@ -51,6 +87,11 @@ def copied_annotations(metadata: Json) -> frozenset[str]:
 
 
 class RayService(Part):
+    kind: ClassVar = "RayService"
+    ended: ClassVar = None
+    is_elsewhere: ClassVar = False
+    has_succeeded: ClassVar = False
+    selected: ClassVar = ""
     metadata: Metadata
     copies: frozenset[str] = frozenset()
     spec: _Spec = field(default_factory=_Spec)
@@ -60,10 +101,67 @@ class RayService(Part):
     def groups(self) -> dict[str, Sizes]:
         return {g.group_name: g for g in self.spec.ray_cluster_config.worker_group_specs}
 
+    @property
+    def parts(self) -> list[ServeCluster]:
+        """In an upgrade, the new cluster's comes first."""
+        both = (self.status.pending_service_status, self.status.active_service_status)
+        return [part for part in both if part.ray_cluster_name or part.application_statuses]
+
+    @property
+    def clusters(self) -> list[str]:
+        return [part.ray_cluster_name for part in self.parts if part.ray_cluster_name]
+
     def stands_for(self, cluster: str) -> bool:
         """In an upgrade its spec is the new cluster's, and the old one is left alone."""
-        active, pending = self.status.active_service_status, self.status.pending_service_status
-        return (pending.ray_cluster_name or active.ray_cluster_name) in ("", cluster)
+        return self.clusters[:1] in ([], [cluster])
+
+    @property
+    def proxy_location(self) -> str:
+        return found[1] if (found := PROXY_LOCATION.search(self.spec.serve_config_v2)) else ""
+
+    @property
+    def ready(self) -> Stated:
+        return stated(self.status.conditions, "Ready")
+
+    @property
+    def changed(self) -> float:
+        """When its status last did."""
+        return seconds(self.status.last_update_time)
+
+    @property
+    def upgrading_since(self) -> float:
+        upgrade = stated(self.status.conditions, "UpgradeInProgress")
+        return seconds(upgrade.last_transition_time, self.changed)
+
+    @property
+    def is_ready(self) -> bool:
+        """Before 1.3 it has no conditions. A cluster becomes the active one by serving."""
+        active = self.status.active_service_status.ray_cluster_name
+        return self.ready.holds if self.ready.status != "" else bool(active)
+
+    @property
+    def uses(self) -> str:
+        return next(iter(self.clusters), "")
+
+    @property
+    def never_started(self) -> bool:
+        """And never will."""
+        return self.ready.reason == "InitializingTimeout"
+
+    @property
+    def is_seen(self) -> bool:
+        return bool(self.status.conditions or self.status.service_status or self.parts)
+
+    @property
+    def is_suspended(self) -> bool:
+        return self.spec.suspend
+
+    @property
+    def is_well(self) -> bool:
+        """By its own word."""
+        states = {app.status for part in self.parts for app in part.application_statuses.values()}
+        is_current = self.status.observed_generation >= self.metadata.generation
+        return self.is_ready and is_current and not self.clusters[1:] and states <= {"RUNNING"}
 
 
 def disagreements(service: RayService, own: Metadata, spec: ClusterSpec) -> Iterator[Finding]:

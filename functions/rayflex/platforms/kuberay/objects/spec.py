@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import field
 
-from rayflex.platforms.kuberay.objects.kinds import Metadata, Part, Scalar, Stated, Time
+from rayflex.platforms.kuberay.objects.kinds import OPERATOR, Metadata, Part, Scalar, Stated, Time
 from rayflex.platforms.kuberay.objects.pod import PodSpec
 
 
@@ -17,6 +17,10 @@ class ScaleStrategy(Part):
     workers_to_delete: list[str] = []
 
 
+class _Named(Part):
+    metadata: Metadata = field(default_factory=Metadata)
+
+
 class Sizes(Part, kw_only=True):
     group_name: str = ""
     replicas: int = 0
@@ -27,6 +31,7 @@ class Sizes(Part, kw_only=True):
 class GroupSpec(Sizes):
     template: PodTemplate
     num_of_hosts: int = 1
+    head_service: _Named | None = None
     suspend: bool = False
     idle_timeout_seconds: float | None = None
     ray_start_params: dict[str, Scalar] = {}
@@ -48,7 +53,7 @@ class ClusterSpec(Part):
     worker_group_specs: list[GroupSpec] = []
     suspend: bool | None = None
     enable_in_tree_autoscaling: bool = False
-    managed_by: str = "ray.io/kuberay-operator"
+    managed_by: str = OPERATOR
     autoscaler_options: dict[str, Any] = {}
     auth_options: dict[str, Any] = {}
     network_policy: dict[str, Any] | None = None

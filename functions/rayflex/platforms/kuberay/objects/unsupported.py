@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from rayflex.model.cluster import obstacle
 from rayflex.model.status import Cause, Finding, Severity
 from rayflex.platforms.kuberay.objects.group_resources import has_unknown_resources
-from rayflex.platforms.kuberay.objects.kinds import OWNER_LABEL, Metadata, stated
+from rayflex.platforms.kuberay.objects.kinds import OPERATOR, OWNER_LABEL, Metadata, stated
 from rayflex.platforms.kuberay.objects.spec import ClusterSpec, ClusterStatus
 
 KUEUE_LABEL = "kueue.x-k8s.io/queue-name"
@@ -32,7 +32,7 @@ def obstacles(
         yield obstacle(RAYS_OWN[1], "the head runs Ray's own monitor.", remedy)
     if any(KUEUE_LABEL in each.labels for each in (metadata, *ancestors)):
         yield obstacle(KUEUE_LABEL, "Kueue owns the count.", "Use assist.")
-    if spec.managed_by != "ray.io/kuberay-operator":
+    if spec.managed_by != OPERATOR:
         yield obstacle("managedBy", f"{spec.managed_by} owns this cluster.", "Use assist.")
     if spec.auth_options.get("enableK8sTokenAuth"):
         message = "GCS takes only Kubernetes' own tokens, and Rayflex sends it none."

@@ -18,13 +18,13 @@ from rayflex.model.route import Route
 from rayflex.model.signals import Signal
 from rayflex.model.status import Unknown
 from rayflex.platforms.kuberay.access import Access
-from rayflex.platforms.kuberay.analyzers.bundle import Bundle
+from rayflex.platforms.kuberay.analyzers.bundle import Bundle, Nodes, by_subject
 from rayflex.platforms.kuberay.analyzers.inventory import read_inventory
+from rayflex.platforms.kuberay.analyzers.kueue import Workload
 from rayflex.platforms.kuberay.analyzers.ray_cluster import lacks_pods
 from rayflex.platforms.kuberay.analyzers.service import route_service
 from rayflex.platforms.kuberay.analyzers.table import KINDS
 from rayflex.platforms.kuberay.api import KubernetesError, path
-from rayflex.platforms.kuberay.node_vms import with_lost_hosts
 from rayflex.platforms.kuberay.objects.kinds import (
     CLUSTER_LABEL,
     ROUTE_LABEL,
@@ -34,15 +34,18 @@ from rayflex.platforms.kuberay.objects.kinds import (
     T,
     read,
 )
-from rayflex.platforms.kuberay.objects.pod import Pod
+from rayflex.platforms.kuberay.objects.pod import JOB_LABEL, Pod
 from rayflex.platforms.kuberay.objects.ray_cluster import RayCluster
 from rayflex.platforms.kuberay.owners import owners_counts, owners_patch, stale_copies
+from rayflex.platforms.kuberay.reading.container_logs import ContainerLogs
+from rayflex.platforms.kuberay.reading.node_vms import with_lost_hosts
 from rayflex.platforms.unlisted import ask_directly, confirmed_gone, unlisted
 
 
 class Reader:
     def __init__(self, access: Access, ray: RayCluster) -> None:
         self.access, self.api, self.ray = access, access.api, ray
+        self.logs = ContainerLogs(self.api)
 
     def _list(self, resource: str, shape: type[T], **query: str) -> list[T]:
         """Unlike a saved file, the API has no stray nulls; dropping them would double the cost."""
@@ -62,11 +65,36 @@ class Reader:
     def _others(self, kind: type) -> list[Any]:
         """They only add reasons, as Events do, so one that is not served or allowed is left out."""
         namespace, resource = self.ray.metadata.namespace, f"{kind.__name__.lower()}s"
+        owner, query = self.ray.owner, {}
+        if owner and self.ray.cluster.resource.is_owner and kind is Workload:
+            query = {"labelSelector": f"kueue.x-k8s.io/job-uid={owner.metadata.uid}"}
         for version in KINDS[kind]:
             at = f"/apis/{version}/namespaces/{namespace}/{resource}"
             with suppress(KubernetesError, BadInput):
-                return [read(raw, kind, at) for raw in self.api.items(at)]
+                return [read(raw, kind, at) for raw in self.api.items(at, **query)]
         return []
+
+    def _submitters(self) -> list[Pod]:
+        if (owner := self.ray.owner) and owner.kind == "RayJob":
+            with suppress(KubernetesError):
+                return self._list("pods", Pod, labelSelector=f"{JOB_LABEL}={owner.metadata.name}")
+        return []
+
+    def exists(self, cluster: str) -> bool:
+        return bool(self.api.get(path("rayclusters", self.ray.metadata.namespace, cluster)))
+
+    def bundle(self, now: float, pods: Sequence[Pod] = ()) -> Bundle:
+        self.logs = ContainerLogs(self.api)
+        others, submitters, log = cache(self._others), cache(self._submitters), self.logs.told
+        return Bundle(
+            self.ray,
+            now,
+            pods,
+            others=lambda kind, _: others(kind),
+            submitters=submitters,
+            exists=self.exists,
+            log=log,
+        )
 
     def read(self, ledger: Ledger, signals: Sequence[Signal], now: float) -> Inventory:
         ray, pods = self.ray, self.pods()
@@ -76,7 +104,7 @@ class Reader:
         pods |= {name: pod for name, pod in answers.items() if pod}
 
         # Nodes come after pods, so that a pod's node is either listed or deleted.
-        bundle, unread = Bundle(ray, now, list(pods.values()), others=cache(self._others)), None
+        bundle, unread = self.bundle(now, list(pods.values())), None
         try:
             bundle = self._with_services(bundle)
         except KubernetesError as error:
@@ -84,19 +112,22 @@ class Reader:
                 unread = Unknown(f"Could not read the Services: {error}", error.cause)
         nodes = None
         with suppress(KubernetesError):  # a role for one namespace cannot list them
-            nodes = {node.metadata.name: node for node in self._list("nodes", KubeNode)}
+            nodes = Nodes({node.metadata.name: node for node in self._list("nodes", KubeNode)})
             bundle = dataclasses.replace(bundle, nodes=nodes, has_all_nodes=True)
         inventory = read_inventory(bundle)
         machines = inventory.machines
-        is_wrong = lacks_pods(ray, machines) or not all(machine.ready for machine in machines)
-        if is_wrong or ray.status.observed_generation < ray.metadata.generation:
-            inventory = read_inventory(dataclasses.replace(bundle, events=self._events(is_wrong)))
+        is_wrong = lacks_pods(ray, machines) or any(m.trouble or not m.ready for m in machines)
+        is_behind = ray.status.observed_generation < ray.metadata.generation
+        if is_wrong or is_behind or (ray.owner and not ray.owner.is_well):
+            is_wrong |= not all(pod.is_ready for pod in bundle.submitters())
+            inventory = read_inventory(self.with_events(bundle, of_pods=is_wrong))
         machines, moves = inventory.machines, owners_counts(ray, pods, {})
         if ray.cluster.mode.includes(Mode.ASSIST):
             machines = with_lost_hosts(self.access, machines, pods, nodes, ledger, signals)
         return replace(
             inventory,
             machines=machines,
+            notes=(*inventory.notes, *self.logs.notes),
             route=unread or _with_proxies_asked(inventory.route, machines),
             gone=confirmed_gone(missing, answers, {machine.id for machine in machines}),
             deleted=frozenset(n for n in ray.to_delete if n in answers and not answers[n]),
@@ -113,12 +144,13 @@ class Reader:
             rivals = self._list("pods", Pod, labelSelector=",".join(filter(None, others)))
         return dataclasses.replace(bundle, services=services, rivals=rivals)
 
-    def _events(self, of_pods: bool) -> list[KubeEvent]:
-        events: list[KubeEvent] = []
-        for about in (f"name={self.ray.cluster.name}", *["kind=Pod"] * of_pods):
+    def with_events(self, bundle: Bundle, *, of_pods: bool) -> Bundle:
+        events, owner = list[KubeEvent](), self.ray.owner
+        names = {self.ray.cluster.name, *([owner.metadata.name] if owner else ())}
+        for about in (*(f"name={name}" for name in sorted(names)), *["kind=Pod"] * of_pods):
             with suppress(KubernetesError):
                 events += self._list("events", KubeEvent, fieldSelector=f"involvedObject.{about}")
-        return events
+        return dataclasses.replace(bundle, events=by_subject(events))
 
 
 def _with_proxies_asked(

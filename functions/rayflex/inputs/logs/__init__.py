@@ -1,0 +1,1 @@
+"""Logs and long messages: which line tells why something failed."""

@@ -1,0 +1,1 @@
+"""Analyzers of RayJobs and RayServices. Their findings follow those of the cluster."""

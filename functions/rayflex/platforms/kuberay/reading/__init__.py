@@ -1,0 +1,1 @@
+"""Reading a RayCluster's surroundings from the API."""
