@@ -11,6 +11,7 @@ BENCHMARKS = {
     "cost": "monthly_cost",
     "replay": "replay",
     "dump": "dump",
+    "jobs": "jobs",
     "storm": "storm",
     "scale": "scale",
     "sweep": "sweep",

@@ -14,21 +14,32 @@ CASES = DATA / "cases"
 NOW = "2026-03-01T10:30:00Z"
 
 
-@pytest.mark.parametrize("case", sorted(CASES.iterdir()), ids=lambda case: case.name)
-def test_each_case_gets_its_root_cause_first(rayflex, case):
+def check(rayflex, case):
     expected = json.loads((case / "expected.json").read_text())
     files = [file for file in case.iterdir() if file.name != "expected.json"]
     ran = rayflex("explain", *files, "--now", expected["now"], "--json")
 
-    (cluster,) = ran.json["clusters"]
+    (cluster,) = (each for each in ran.json["clusters"] if each["name"] == expected["cluster"])
     statuses = {c["type"]: c["status"] for c in cluster["conditions"]}
     alarms = [f["cause"] for f in cluster["findings"] if f["severity"] != "info"]
     assert alarms[:1] == [expected["cause"]] * (expected["cause"] not in ("None", "Suspended"))
-    assert ran.code == bool(alarms) and cluster["name"] == expected["cluster"]
-    assert statuses["HeadReady"] == str(expected["head_ready"])
+    assert ran.code == bool(alarms), case.name
+    assert expected["head_ready"] is None or statuses["HeadReady"] == str(expected["head_ready"])
     assert expected["workers_ready"] in (None, statuses["WorkersReady"] == "True")
     shown = " ".join(rayflex("explain", *files, "--now", expected["now"]).out.split()).lower()
     assert [word for word in expected["must_mention"] if word.lower() not in shown] == []
+
+
+@pytest.mark.parametrize("case", sorted(CASES.iterdir()), ids=lambda case: case.name)
+def test_each_case_gets_its_root_cause_first(rayflex, case):
+    check(rayflex, case)
+
+
+def test_so_does_each_further_case(rayflex):
+    cases = [file.parent for file in outside("cases").glob("*/expected.json")]
+    assert cases
+    for case in cases:
+        check(rayflex, case)
 
 
 def test_kuberays_own_samples_are_read_and_raise_no_alarm(rayflex):
@@ -36,9 +47,7 @@ def test_kuberays_own_samples_are_read_and_raise_no_alarm(rayflex):
     runs = {file.name: rayflex("explain", file, "--json") for file in samples}
 
     assert {name: ran.err for name, ran in runs.items() if ran.code} == {}
-    assert [name for name, ran in runs.items() if not ran.json["clusters"]] == [
-        "ray-job.use-existing-raycluster.yaml"
-    ]
+    assert all(ran.json["clusters"] for ran in runs.values())
 
 
 def items(case):
@@ -278,7 +287,10 @@ def test_a_rejected_spec_counts_until_the_operator_accepts_one(explain, crawl, g
 def test_what_a_dump_lacks_comes_with_the_command_that_fetches_it(explain, rayflex, crawl):
     cluster, head, _ = crawl
     for alone in (cluster, head):
-        assert "kubectl get rayclusters,pods,services,events,nodes -n ml" in explain(alone).out
+        assert (
+            "kubectl get rayclusters,rayjobs,rayservices,pods,services,events,nodes -n ml"
+            in explain(alone).out
+        )
     (judged,) = explain(cluster).json["clusters"]
     assert {c["status"] for c in judged["conditions"]} == {"Unknown"}
     assert "gcloud compute instances list" in rayflex("explain", DATA / "vanished-worker.yaml").out
@@ -375,7 +387,7 @@ def test_a_rayjob_without_a_cluster_says_why(explain, crawl, state, code):
     }
     ran = explain(job | {"status": {"jobDeploymentStatus": state}})
 
-    assert ran.code == code and "its RayJob" in findings(ran)[0]["message"]
+    assert ran.code == code and "RayJob" in findings(ran)[0]["message"]
 
 
 def test_settings_are_inherited_and_kueues_word_makes_a_long_wait_no_alarm(explain):

@@ -202,6 +202,17 @@ def test_a_machine_whose_set_up_has_failed_is_not_waited_for(world):
     assert "its set-up failed at setup_commands 2" in [a["why"] for a in world.published("action")]
 
 
+def test_the_serial_console_of_a_worker_that_never_joins_is_quoted(world):
+    world.up()
+    world.ray.set_up_works = False
+    world.ray.want(1)
+    world.run(45)
+    world.workers[0].console = "boot\n" * 50_000 + "google_metadata: rayflex: setup_commands 2\n"
+    world.run(650)
+
+    assert world.alarms()["SetupStalled"].endswith("rayflex: setup_commands 2")
+
+
 def test_a_failed_set_up_that_stays_counts_once(world):
     world.up()
     world.ray.set_up_works = False

@@ -27,7 +27,9 @@ def asked(kube, monkeypatch):
     kube.proxies = {}
     fake = lambda ip, *_: asked.append(ip) or kube.setup  # noqa: E731
     monkeypatch.setattr("rayflex.platforms.kuberay.site.serve_setup", fake)
-    monkeypatch.setattr("rayflex.platforms.kuberay.reader.probe_proxies", lambda *_: kube.proxies)
+    monkeypatch.setattr(
+        "rayflex.platforms.kuberay.reading.reader.probe_proxies", lambda *_: kube.proxies
+    )
     return asked
 
 

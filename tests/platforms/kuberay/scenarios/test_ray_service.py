@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from rayflex.wiring import wire
 from tests.support.kuberay.live import through_the_modes
 
 pytestmark = [pytest.mark.slow, pytest.mark.operator]
@@ -74,3 +75,15 @@ def test_the_printed_steps_hand_it_over_and_back_and_each_new_cluster_grows(kube
     assert "2 cpu" in shown["data"]["clusterStatus"]
 
     assert "Ray scales" in next_cluster_serves("--back")
+
+
+def test_a_service_that_cannot_deploy_is_diagnosed(kube, live):
+    config = SERVE.replace("tests.support.kuberay.work", "nowhere")
+    kube.create_owner("RayService", None, live.spec(), serveConfigV2=config)
+    live.until("the failure", lambda: "DEPLOY_FAILED" in json.dumps(kube.owner.get("status")))
+
+    (shown,) = json.loads(kube.rayflex("status", "rayservice/app", "--json", code=1))["clusters"]
+    (finding,) = (each for each in shown["findings"] if each["severity"] == "error")
+    assert finding["cause"] == "ServeFailed" and "No module named 'nowhere'" in finding["message"]
+    store = wire(kube.environment("observe")).store
+    live.until("an alert to be due", lambda: "ServeFailed" in store.ledger(kube.key).alerts)
