@@ -41,6 +41,11 @@ class Policy(Struct, frozen=True):
     alert_after: Seconds = 300
     mute: bool = False
     spend_cap: Annotated[float, Meta(ge=0, le=1e12)] | None = None
+    spot: bool = False
+    spare: Annotated[int, Meta(ge=0, le=10_000)] = 0
+    movable: str = ""  # groups' names, joined by +; or `all`
+    move_grace: Seconds = 300
+    move_budget: Annotated[int, Meta(ge=0)] = 12  # an hour
 
 
 class Pool(Struct, frozen=True):
@@ -83,6 +88,10 @@ class Group(Struct, frozen=True):
     detected: tuple[str, ...] = ()  # resources whose amount Ray finds by itself on the machine
     revision: str = ""  # changes with its pods' template
     machine_type: str = ""
+    on_demand_price: float | None = None  # Google's, of one machine for one hour
+    # Where its definition says, for a group that has no pools.
+    zone: str = ""
+    spot: bool = False
 
     @property
     def offerings(self) -> list[Offering]:

@@ -87,6 +87,7 @@ class Node(Struct, frozen=True, omit_defaults=True):
     available: Resources = {}
     labels: dict[str, str] = {}
     gangs: frozenset[str] = frozenset()  # those with a bundle here
+    jobs: tuple[str, ...] = ()  # the names of those with an actor or a task here, if known
     drained: bool = False  # it ended by a drain
     death: str = ""  # GCS's words for why it is dead
 

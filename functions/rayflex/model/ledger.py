@@ -11,6 +11,8 @@ from rayflex.model.redis import Redis
 from rayflex.model.route import ServeSetup
 from rayflex.model.signals import Event
 from rayflex.model.status import Condition, ConditionType, Fault
+from rayflex.model.usage import Usage
+from rayflex.model.work import Work
 
 # A new field with a default keeps the version. Any other change raises it, a new enum member too.
 VERSION = 1
@@ -58,6 +60,7 @@ class Record(Struct, frozen=True, omit_defaults=True):
     replaced: bool = False
     unrouted: bool = False  # by us
     removal: Removal | None = None
+    work: Work | None = None
 
 
 class Intent(Struct, frozen=True, omit_defaults=True):
@@ -166,6 +169,7 @@ class Ledger(Struct, frozen=True, omit_defaults=True):
     has_monitor: bool = False
     floors: tuple[str, str] = ("", "")  # digests of the floor and the legacy floor
     legacy_floor_is_newer: bool = False
+    usage: Usage | None = None
     # For the probe, which reads no platform.
     gcs_address: str = ""
     gcs_fingerprint: str = ""

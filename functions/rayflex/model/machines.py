@@ -45,6 +45,7 @@ class Machine(Struct, frozen=True, omit_defaults=True):
     probes_proxy: bool = False  # `ready` needs Serve's proxy, which runs only beside a replica
     detail: str = ""  # the platform's own name for its state
     spot: bool = False
+    price: float | None = None  # for one hour, if the platform knows better than its group does
     preempted: bool = False  # or, for a pod, its VM is lost. The platform says so, not an event.
     launched_by_us: bool = False
     tells_name: bool = False  # to Ray, so its node cannot be missed

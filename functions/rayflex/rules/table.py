@@ -5,7 +5,15 @@ from collections.abc import Callable, Iterator, Sequence
 from rayflex.model.actions import Action
 from rayflex.model.status import Finding
 from rayflex.rules import guards, mode_cleanup, serve_routing
-from rayflex.rules.diagnosis import gcs, head, machine_faults, missing_workers, notes, redis
+from rayflex.rules.diagnosis import (
+    gcs,
+    head,
+    held_machines,
+    machine_faults,
+    missing_workers,
+    notes,
+    redis,
+)
 from rayflex.rules.repair import preemption, stopped_workers, stuck_pods, unhealthy_workers
 from rayflex.rules.scaling import (
     failed_launches,
@@ -67,6 +75,7 @@ NOTES: list[Callable[[View], Iterator[Finding]]] = [
     notes.on_settings,
     spend_cap.spend_cap_faults,
     pools.skipped_pools,
+    held_machines.held_machines,
     notes.on_surroundings,
     missing_workers.unlisted_groups,
     notes.lost_ledger,

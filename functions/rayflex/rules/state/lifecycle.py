@@ -155,6 +155,8 @@ def members(
             is_offered = offering.pool or not group.pools
             if offering.price not in (None, record.cost) and (is_offered or record.cost is None):
                 record = replace(record, cost=offering.price)
+        if machine.price is not None:
+            record = replace(record, cost=machine.price)
         found.append(
             Member(machine, record, previous, tuple(nodes), notice, machine.started < born)
         )
