@@ -54,6 +54,7 @@ class Drain(_Action, frozen=True, tag="drain"):
     node: NodeId
     deadline: float  # 0 for none
     why: str
+    is_move: bool = False  # by our choice, so it draws on the budget for moves
     least_mode: ClassVar[Mode] = Mode.ASSIST
 
     def told(self) -> Told:

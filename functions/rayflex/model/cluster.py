@@ -47,6 +47,13 @@ class Policy(Struct, frozen=True):
     move_grace: Seconds = 300
     move_budget: Annotated[int, Meta(ge=0)] = 12  # an hour
 
+    @property
+    def movable_groups(self) -> set[str]:
+        return set(self.movable.split("+")) - {""}
+
+    def may_move(self, group: str) -> bool:
+        return not self.movable_groups.isdisjoint((group, "all"))
+
 
 class Pool(Struct, frozen=True):
     zone: str

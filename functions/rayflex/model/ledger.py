@@ -61,6 +61,8 @@ class Record(Struct, frozen=True, omit_defaults=True):
     unrouted: bool = False  # by us
     removal: Removal | None = None
     work: Work | None = None
+    moved: float | None = None  # when we drained it, to move its work
+    light_since: float | None = None  # it has held little, in a group that may be packed
 
 
 class Intent(Struct, frozen=True, omit_defaults=True):
@@ -75,6 +77,7 @@ class Intent(Struct, frozen=True, omit_defaults=True):
     fault: Fault | None = None  # why it has not been accepted yet
     pool: Pool | None = None
     least: int = 1  # fewer would serve no gang, so then it is all or nothing
+    is_optional: bool = False  # no work waits for it: it is a spare, or would take work over
 
 
 class Notice(Struct, frozen=True):
@@ -91,6 +94,14 @@ class Backoff(Struct, frozen=True):
     machines: int
     fault: Fault
     group: str = ""
+
+
+class Seen(Struct, frozen=True):
+    """A spot pool's past, of which the older counts for less."""
+
+    losses: float  # of one or more machines at once
+    hours: float  # in which it had any
+    at: float
 
 
 class Revert(Struct, frozen=True):
@@ -134,6 +145,8 @@ class Ledger(Struct, frozen=True, omit_defaults=True):
     notices: dict[str, Notice] = {}  # by machine id
     backoffs: dict[str, Backoff] = {}  # by pool
     preemptions: dict[str, tuple[float, ...]] = {}  # by pool: the latest few
+    seen: dict[str, Seen] = {}  # by pool
+    moves: tuple[float, ...] = ()  # when busy workers were drained to save money
     suspicions: tuple[float, ...] = ()  # when running machines were removed on suspicion
     conditions: tuple[Condition, ...] = ()
     announced: dict[ConditionType, str] = {}  # the status and reason last published

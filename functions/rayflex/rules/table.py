@@ -27,6 +27,7 @@ from rayflex.rules.scaling import (
     stalled_autoscaler,
     unmet_demand,
 )
+from rayflex.rules.scaling.spot import findings, moves
 from rayflex.rules.status import updates
 from rayflex.rules.view import Effects, Topic, View
 
@@ -58,10 +59,13 @@ RULES: list[tuple[Topic, Callable[[View], Effects]]] = [
     (Topic.WORKERS, scale_down.unneeded_workers),
     (Topic.WORKERS, scale_down.settled_deletions),
     (Topic.WORKERS, replica_conflicts.owner_in_step),
+    (Topic.WORKERS, moves.moves),
     (Topic.WORKERS, updates.ray_status),
     (Topic.WORKERS, updates.joined_workers),
     (Topic.DEMAND, unmet_demand.unmet_work),
     (Topic.ROUTE, serve_routing.route_findings),
+    (Topic.NOTES, findings.on_demand),
+    (Topic.NOTES, findings.idle_settings),
 ]
 # Every rule's actions pass through each of these in turn. Their findings come first in a topic.
 GUARDS: list[tuple[Topic, Callable[[View, Sequence[Action]], Effects]]] = [

@@ -13,7 +13,7 @@ from rayflex.platforms.kuberay.owners import ancestors
 from rayflex.platforms.kuberay.site import KubeRaySite
 from rayflex.ports import Owning, Site
 
-LAST_ROUNDS = 300.0  # an owner is swept this much longer, so that its alert is resolved
+LAST_ROUNDS = 1800.0  # an owner is swept this much longer, so that its alert is resolved
 
 
 def site_of(access: Access, key: str, resource: str, raw: Json) -> Site:

@@ -8,7 +8,8 @@ from rayflex.model.ledger import Backoff
 from rayflex.model.status import Cause, Fault, Finding, Severity
 from rayflex.rules import wording
 from rayflex.rules.scaling.spend_cap import spend
-from rayflex.rules.state.backoff import AT_ONCE, FREE_STRIKES, RUN
+from rayflex.rules.state.backoff import AT_ONCE, FREE_STRIKES
+from rayflex.rules.state.pool_history import RUN
 from rayflex.rules.view import View
 
 
@@ -81,7 +82,8 @@ def open_offerings(view: View, group: Group, least: int = 1) -> list[Offering]:
 
 
 def skipped_pools(view: View) -> Iterator[Finding]:
-    for group in view.cluster.groups if view.mode is Mode.MANAGE else ():
+    """Under `spot` the pools have no order, and one that is short is nothing to tell of."""
+    for group in view.cluster.groups if view.mode is Mode.MANAGE and not view.policy.spot else ():
         chosen = open_offerings(view, group)[:1]
         for offering in group.offerings[: group.offerings.index(chosen[0])] if chosen else ():
             fault = Fault(Cause.PREEMPTED, f"it lost {wording.counted(RUN, 'machine')} or more")

@@ -37,10 +37,13 @@ def _wishes(view: View) -> list[Replace]:
 
 
 def without_successors(view: View) -> dict[str, list[Member]]:
-    """By group, the hosts for which one is still to be launched."""
-    found = defaultdict(list)
-    for host in (host for wish in _wishes(view) for host in wish.unit.hosts):
-        if not host.record.replaced and not host.record.removal:
+    """By group, the hosts for which one is still to be launched. A spare will do for one."""
+    found, hosts = defaultdict(list), (host for wish in _wishes(view) for host in wish.unit.hosts)
+    idle = (w for w in view.workers if w.idle_for is not None and view.policy.spare)
+    spares = by_group(worker for worker in idle if view.units.size(worker.machine.group) == 1)
+    for host in (host for host in hosts if not (host.record.replaced or host.record.removal)):
+        spares[host.machine.group] -= 1
+        if spares[host.machine.group] < 0:
             found[host.machine.group].append(host)
     return dict(found)
 

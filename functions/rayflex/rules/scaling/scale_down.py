@@ -14,6 +14,7 @@ from rayflex.model.times import next_slot
 from rayflex.rules import wording
 from rayflex.rules.scaling.demand import Sizing, size
 from rayflex.rules.scaling.planner.problem import Why
+from rayflex.rules.scaling.spot.moves import kept
 from rayflex.rules.state.units import Unit
 from rayflex.rules.view import POLL, Effects, View, Wake
 
@@ -35,7 +36,8 @@ class _Thinning:
     """Counts what stays while the candidates are gone through."""
 
     def __init__(self, view: View, sizing: Sizing) -> None:
-        self._view, self._needed, self._unwanted = view, sizing.needed, Counter(sizing.unwanted)
+        self._view, (staying, coming) = view, kept(view)
+        self._needed, self._unwanted = sizing.needed | staying, Counter(sizing.unwanted) - coming
         self._staying = view.count(Stage.JOINING, Stage.READY)
         self._ready = view.count(Stage.READY)
         self._withdrawn: set[str] = set()

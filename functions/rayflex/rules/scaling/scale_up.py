@@ -1,6 +1,7 @@
 """Launching what the planner asks for, once."""
 
 import uuid
+from itertools import islice
 
 from rayflex.model.actions import Launch
 from rayflex.model.cluster import Group
@@ -9,8 +10,8 @@ from rayflex.model.machines import Machine
 from rayflex.model.times import next_slot
 from rayflex.rules import wording
 from rayflex.rules.scaling.demand import Sizing, size
-from rayflex.rules.scaling.pools import open_offerings
 from rayflex.rules.scaling.spend_cap import spend
+from rayflex.rules.scaling.spot.placement import Order, orders
 from rayflex.rules.state.fingerprints import digest
 from rayflex.rules.state.waits import SEND_WINDOW
 from rayflex.rules.view import POLL, Effects, View, Wake
@@ -40,13 +41,20 @@ def launches(view: View) -> Effects:
         if never_arrived and view.now < sent.deadline and _still_fits(view, sent.group):
             why = "an earlier request for it did not arrive"
             yield Launch(sent.group, len(sent.names), why, sent, head_ip, version)
-    for group, wanted in sizing.launch.items():
-        intent = None if view.traits.keeps_count else _intent(view, group, wanted, sizing)
-        if not (count := len(intent.names) if intent else wanted):
-            continue
-        replaced = [worker.machine for worker in sizing.replace.get(group, [])[:count]]
-        why = _need(view, view.groups[group], count, replaced, sizing)
-        yield Launch(group, count, why, intent, head_ip, version, tuple(m.id for m in replaced))
+    to_replace = {group: iter(hosts) for group, hosts in sizing.replace.items()}
+    for order in orders(view, sizing):
+        group = view.groups[order.offering.group]
+        intent = None if view.traits.keeps_count else _intent(view, order)
+        count = len(intent.names) if intent else order.count
+        # Under `spot`, the planner's launch of one group may be placed in a sibling.
+        hosts = (h for name in (group.name, order.planned_as) for h in to_replace.get(name, ()))
+        replaced = [] if order.purpose else [host.machine for host in islice(hosts, count)]
+        why = order.purpose or _need(view, view.groups[order.planned_as], count, replaced, sizing)
+        yield Launch(
+            group.name, count, why, intent, head_ip, version, tuple(m.id for m in replaced)
+        )
+        if view.policy.spot and not order.purpose:
+            yield Wake(next_slot(view.now, 1))  # should this pool be short, work waits for the next
 
 
 def _still_fits(view: View, name: str) -> bool:
@@ -68,28 +76,20 @@ def _need(view: View, group: Group, count: int, replaced: list[Machine], sizing:
     return "; ".join(reasons) or "waiting work needs more of them"
 
 
-def _affordable(view: View, sizing: Sizing, group: str, price: float) -> int:
-    """For a gang that goes to a dearer pool than the planner reckoned with."""
-    others = ((view.groups[name], n) for name, n in sizing.launch.items() if name != group)
-    planned = sum(count * (each.offering().price or 0) for each, count in others)
-    return max(0, int(((view.policy.spend_cap or 0) - spend(view) - planned + 1e-9) / price))
-
-
-def _intent(view: View, group: str, count: int, sizing: Sizing) -> Intent:
+def _intent(view: View, order: Order) -> Intent:
     """Its id and names follow from its inputs, so that deciding stays pure."""
-    count = min(count, LARGEST_LAUNCH)
-    least = min(count, sizing.together.get(group, 1))
-    for_gang, planned = (open_offerings(view, view.groups[group], n) for n in (least, 1))
-    offering = (for_gang or planned)[0]
-    if view.policy.spend_cap is not None and (offering.price or 0) > (planned[0].price or 0):
-        count = min(count, _affordable(view, sizing, group, offering.price or 0))
-    seed = digest([view.cluster.key, group, view.now, view.ledger.intents])
+    group, pool = order.offering.group, order.offering.pool
+    inputs = [view.cluster.key, group, view.now, view.ledger.intents]
+    seed = digest([*inputs, order] if view.policy.spot or order.purpose else inputs)
     first, stride = int(seed[:8], 16), int(seed[8:16], 16) | 1  # odd, so that none repeats
     names = tuple(
         view.traits.machine_name.format(
             cluster=view.cluster.name, number=(first + n * stride) % 2**32
         )
-        for n in range(count)
+        for n in range(min(order.count, LARGEST_LAUNCH))
     )
     id, until = str(uuid.UUID(seed, version=4)), view.now + SEND_WINDOW
-    return Intent(id, group, names, view.now, until, pool=offering.pool, least=min(least, count))
+    least, is_optional = min(order.least, len(names)), bool(order.purpose)
+    return Intent(
+        id, group, names, view.now, until, pool=pool, least=least, is_optional=is_optional
+    )

@@ -17,10 +17,10 @@ from rayflex.rules.state.waits import UNJOINED, State, wait, wait_of
 
 LONGEST_WAIT = 600.0
 POD_WAIT = 300.0  # to learn that a pod has no place takes minutes, so its group is not tried sooner
+SPOT_WAIT = 60.0  # asking is free, and each minute on on-demand is not
 # Losing a machine or two during set-up is ordinary on spot capacity.
 FREE_STRIKES: dict[str, int] = {Cause.SETUP_STALLED: 2, Cause.NODE_LOST: 2}
 AT_ONCE = " at once"
-RUN = 3  # preemptions, within the longest wait
 SLACK = 30.0
 PROVEN = 600.0  # a node that dies later than this after its boot says nothing of the next
 
@@ -32,6 +32,7 @@ class Strike(NamedTuple):
     machines: int
     least_wait: float = 0
     least: int = 1  # it asked for this many machines, or none
+    is_optional: bool = False
 
 
 def _pause(policy: Policy, strikes: int) -> float:
@@ -49,12 +50,14 @@ def struck(
         return backoffs
     strikes = 1 if before is None else before.strikes + (before.failed_at != now)
     counted = strikes - FREE_STRIKES.get(strike.fault.cause, 0)
-    until = now + max(_pause(policy, counted), strike.least_wait)
+    is_awaited = strike.is_optional and strike.pool and strike.pool.spot
+    longest = SPOT_WAIT if is_awaited and strike.fault.cause == Cause.STOCKOUT else LONGEST_WAIT
+    until = now + max(min(longest, _pause(policy, counted)), strike.least_wait)
     machines = strike.least if strike.least > 1 else strike.machines
     return backoffs | {key: Backoff(strikes, now, until, machines, strike.fault, strike.group)}
 
 
-def _origin(cluster: Cluster, machine: Machine) -> tuple[str, Pool | None]:
+def origin_of(cluster: Cluster, machine: Machine) -> tuple[str, Pool | None]:
     pools = (
         g.offering_in(machine.zone, spot=machine.spot).pool
         for g in cluster.groups
@@ -70,7 +73,7 @@ def backoffs(
     cluster, now = snapshot.cluster, snapshot.time
     newest_ready, newest_proven = defaultdict[str, float](float), defaultdict[str, float](float)
     for machine in (m.machine for m in found if ledger.backoffs and m.stage is Stage.READY):
-        key = pool_key(*_origin(cluster, machine))
+        key = pool_key(*origin_of(cluster, machine))
         newest_ready[key] = max(newest_ready[key], machine.started)
         if now >= machine.started + PROVEN:
             newest_proven[key] = max(newest_proven[key], machine.started)
@@ -128,7 +131,9 @@ def _refused(
             failure = Fault(Cause.LAUNCH_FAILED, "Compute Engine never finished an earlier launch")
         if failure:
             count = len(intent.names)
-            yield Strike(intent.group, intent.pool, failure, count, pause, intent.least)
+            yield Strike(
+                intent.group, intent.pool, failure, count, pause, intent.least, intent.is_optional
+            )
     for member in (member for member in found if member.machine.role is Role.WORKER):
         machine, own = member.machine, wait_of(member, policy)
         if not (machine.trouble and own and now >= own.due):
@@ -160,14 +165,14 @@ def _never_joined(
             and snapshot.time >= own.due
         )
         if has_failed and is_new and not removal:  # it counts once, though it may stay
-            last = ledger.backoffs.get(pool_key(*_origin(snapshot.cluster, machine)))
+            last = ledger.backoffs.get(pool_key(*origin_of(snapshot.cluster, machine)))
             if not last or last.failed_at < machine.started:
-                lost[_origin(snapshot.cluster, machine)].add(machine.name)
+                lost[origin_of(snapshot.cluster, machine)].add(machine.name)
         if machine.role is not Role.WORKER or member.holds_slot or member.record.node:
             continue
         was_joining = before is not None and before.stage is Stage.JOINING and not removal
         if (was_joining and is_new) or (before is None and machine.name in ordered):
-            lost[_origin(snapshot.cluster, machine)].add(machine.name)
+            lost[origin_of(snapshot.cluster, machine)].add(machine.name)
     for intent in ledger.intents:
         operation = inventory.operations.get(intent.id)
         if not (isinstance(operation, Operation) and operation.fault):  # which is its own strike
@@ -189,28 +194,9 @@ def _died_young(ledger: Ledger, found: list[Member], snapshot: Snapshot) -> Iter
         has_died = member.stage is Stage.DETACHED and member.nodes and not member.nodes[-1].drained
         if member.notice or not (was_well and has_died):
             continue
-        joined, origin = member.nodes[-1].started or machine.started, _origin(cluster, machine)
+        joined, origin = member.nodes[-1].started or machine.started, origin_of(cluster, machine)
         if machine.role is Role.WORKER and snapshot.time < joined + PROVEN:
             message = f"its nodes keep dying soon after they join, most lately on {machine.name}."
             if work:
                 message += f" What waits again after each: {wording.some(map(wording.work, work))}"
             yield Strike(*origin, Fault(Cause.NODE_LOST, message), 1)
-
-
-def preemptions(
-    ledger: Ledger, found: list[Member], snapshot: Snapshot
-) -> dict[str, tuple[float, ...]]:
-    """A spot machine that is noticed, or that ends without our asking, counts once."""
-    now = snapshot.time
-    times = defaultdict(list, {key: list(at) for key, at in ledger.preemptions.items()})
-    for member in found:
-        was_well = member.previous and member.previous.stage in (
-            Stage.JOINING,
-            Stage.READY,
-            Stage.UNSURE,
-        )
-        is_taken = not member.holds_slot or (member.notice and member.stage is Stage.LEAVING)
-        if member.machine.spot and was_well and is_taken and not member.record.removal:
-            times[pool_key(*_origin(snapshot.cluster, member.machine))].append(now)
-    recent = {key: [at for at in each if now < at + LONGEST_WAIT] for key, each in times.items()}
-    return {key: tuple(each[-RUN:]) for key, each in recent.items() if each}

@@ -78,6 +78,12 @@ def _stage_in_ray(nodes: list[Node], has_joined: bool, noticed: bool) -> Stage:
     return Stage.LEAVING if noticed else Stage.JOINING
 
 
+def _is_light(node: Node) -> bool:
+    return node.state is NodeState.BUSY and all(
+        node.available.get(name, 0) >= total / 2 for name, total in node.total.items()
+    )
+
+
 def _remembered(machine_id: str, record: Record, phase: Phase) -> Machine:
     return Machine(
         machine_id,
@@ -155,6 +161,11 @@ def members(
             is_offered = offering.pool or not group.pools
             if offering.price not in (None, record.cost) and (is_offered or record.cost is None):
                 record = replace(record, cost=offering.price)
+        if record.light_since or snapshot.cluster.policy.may_move(machine.group):
+            is_light = stage is Stage.READY and all(_is_light(n) for n in nodes if n.alive)
+            record = replace(
+                record, light_since=(record.light_since or snapshot.time) if is_light else None
+            )
         if machine.price is not None:
             record = replace(record, cost=machine.price)
         found.append(

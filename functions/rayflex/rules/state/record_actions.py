@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from rayflex.model.actions import (
     Action,
     Announce,
+    Drain,
     Launch,
     Outcome,
     Remove,
@@ -33,7 +34,7 @@ def announcement(condition: Condition) -> str:
 
 def intend(ledger: Ledger, actions: Iterable[Action], now: float) -> Ledger:
     records, suspicions = dict(ledger.records), list(ledger.suspicions)
-    intents = {intent.id: intent for intent in ledger.intents}
+    intents, moves = {intent.id: intent for intent in ledger.intents}, ledger.moves
     to_delete, has_reported, asked = set(ledger.to_delete), ledger.has_reported, dict(ledger.asked)
     for action in actions:
         # Should the round die after its patch, the new count must not pass for someone else's.
@@ -49,6 +50,9 @@ def intend(ledger: Ledger, actions: Iterable[Action], now: float) -> Ledger:
                 for m in action.machines
                 if m.id in records
             }
+        elif isinstance(action, Drain) and action.is_move:
+            records[action.machine.id] = replace(records[action.machine.id], moved=now)
+            moves += (now,)
         elif isinstance(action, Tidy):
             asked = {group: n for group, n in asked.items() if group not in action.unmade}
         elif isinstance(action, Report):
@@ -70,6 +74,7 @@ def intend(ledger: Ledger, actions: Iterable[Action], now: float) -> Ledger:
         records=records,
         intents=tuple(intents.values()),
         suspicions=tuple(suspicions),
+        moves=moves,
         to_delete=frozenset(to_delete),
         asked=asked,
         has_reported=has_reported,
@@ -96,7 +101,8 @@ def settle(ledger: Ledger, snapshot: Snapshot, done: Iterable[tuple[Action, Outc
                 intents[intent.id] = replace(intent, fault=outcome.fault)
             case Launch(intent=sent), Result.FAILED if outcome.fault:
                 pool, least = (sent.pool, sent.least) if sent else (None, 1)
-                strike = Strike(action.group, pool, outcome.fault, action.count, 0, least)
+                optional = bool(sent and sent.is_optional)
+                strike = Strike(action.group, pool, outcome.fault, action.count, 0, least, optional)
                 backoffs = struck(backoffs, strike, snapshot.cluster.policy, now)
                 if sent and sent.created == now:
                     del intents[sent.id]

@@ -12,18 +12,20 @@ from rayflex.model.signals import Kind, Signal
 from rayflex.model.status import Unknown
 from rayflex.model.times import CLOCK_SKEW
 from rayflex.rules.ray_versions import BEFORE_ALL
-from rayflex.rules.state.backoff import backoffs, preemptions
+from rayflex.rules.state.backoff import backoffs
 from rayflex.rules.state.fingerprints import digest
 from rayflex.rules.state.gcs_health import OUTAGES, gcs_health
 from rayflex.rules.state.head_restarts import with_new_heads
 from rayflex.rules.state.learned_resources import learnt
 from rayflex.rules.state.lifecycle import UNLISTED, Member, members
 from rayflex.rules.state.owed_pods import owed
+from rayflex.rules.state.pool_history import preemptions, seen
 from rayflex.rules.state.replica_resets import with_reverts
 from rayflex.rules.state.waits import State, wait
 from rayflex.rules.traits import traits_of
 
 LONGEST_NOTICE = 180.0  # Compute gives up to 120 s of warning and 30 s of shutdown
+MOVES_COUNT = 3600.0
 DAMAGE_TOLD = 900.0
 SETTLING = 30.0  # for a lost machine's work to find another
 GONE_KEPT = 600.0  # while GCS cannot be read, a gone machine's node may still need unregistering
@@ -65,7 +67,9 @@ def remember(
         # A notice may come before its machine is first listed.
         notices={id: n for id, n in ledger.notices.items() if id in trusted or now < n.deadline},
         backoffs=backoffs(ledger, found, inventory, snapshot),
-        preemptions=preemptions(ledger, found, snapshot),
+        preemptions=(lost := preemptions(ledger, found, snapshot)),
+        seen=seen(ledger, lost, found, snapshot),
+        moves=tuple(at for at in ledger.moves if now < at + MOVES_COUNT),
         intents=tuple(i for i in intents if i and _still_counts(i, inventory, snapshot)),
         stalled_since=None if grew else ledger.stalled_since,
         unreadable_since=None,

@@ -71,7 +71,8 @@ def _wanted(view: View) -> Counter[str]:
     held = view.at(Stage.JOINING, Stage.READY, Stage.DETACHED, Stage.SUSPENDED, Stage.UNSURE)
     # A machine that is being removed is not wanted.
     held = [w for w in held if w.record.removal is None or w.stage is Stage.READY]
-    return (view.in_flight + by_group(held)) | least
+    optional = (i.group for i in view.ledger.intents if i.is_optional for _ in view.unlisted(i))
+    return (view.in_flight - Counter(optional) + by_group(held)) | least
 
 
 def _none_wanted(view: View) -> str:

@@ -34,6 +34,11 @@ from rayflex.platforms.kuberay.objects.unsupported import advice, obstacles, rem
 
 UNREADABLE_SPEC = Unknown("its spec cannot be read.", Cause.MISCONFIGURED, "Correct the spec.")
 WHAT_A_POD_IS = ("template", "rayStartParams", "resources", "labels")
+SPOT_NODES = (
+    ("cloud.google.com/gke-spot", "true"),
+    ("cloud.google.com/gke-preemptible", "true"),
+    ("cloud.google.com/gke-provisioning", "spot"),
+)
 Count = Annotated[int, Meta(ge=0)]
 
 
@@ -174,6 +179,7 @@ def _groups(spec: ClusterSpec, raw: Json, where: str) -> Iterator[Group]:
         if not 0 <= group.min_replicas <= group.max_replicas:
             raise BadInput(f"{here}: minReplicas must lie between 0 and maxReplicas.")
         resources = group_resources(group, here)
+        selector = group.template.spec.node_selector
         template = json.dumps([written.get(key) for key in WHAT_A_POD_IS])
         yield Group(
             name,
@@ -185,6 +191,8 @@ def _groups(spec: ClusterSpec, raw: Json, where: str) -> Iterator[Group]:
             hosts=hosts,
             wanted=group.clamped(group.replicas) * hosts,
             detected=detected_resources(group),
+            zone=str(selector.get("topology.kubernetes.io/zone", "")),
+            spot=any(str(selector.get(key)).lower() == value for key, value in SPOT_NODES),
             revision=hashlib.sha256(template.encode()).hexdigest()[:4],
         )
 

@@ -1,0 +1,177 @@
+"""Which pools the next machines come from, within every limit."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from rayflex.model.cluster import Group, Offering
+from rayflex.rules.scaling.demand import Sizing
+from rayflex.rules.scaling.pools import open_offerings
+from rayflex.rules.scaling.spend_cap import spend
+from rayflex.rules.scaling.spot.fleets import Fleet, all_fleets
+from rayflex.rules.state.backoff import LONGEST_WAIT, SPOT_WAIT
+from rayflex.rules.state.pool_history import risk
+from rayflex.rules.view import View
+
+CROWDING = 0.5  # each machine that a pool has makes it count as this much riskier
+MOST_ODDS = 4  # however well one pool has done, the others get a share of a large fleet
+WIDESPREAD = 3  # with this many pools failing at once, waiting work is not kept for a further try
+SPARE, RETURN = "it is a spare", "it is to take over from an on-demand worker"
+
+
+@dataclass(frozen=True, slots=True)
+class Order:
+    offering: Offering
+    count: int
+    least: int = 1  # fewer would serve no gang
+    planned_as: str = ""  # the group of which the planner asked for it
+    purpose: str = ""  # if it did not
+
+
+class _Room:
+    """What the limits leave, while orders are made."""
+
+    def __init__(self, view: View) -> None:
+        self._view, self._held = view, view.held + view.in_flight
+        cap = view.policy.spend_cap
+        self._money = math.inf if cap is None else cap - spend(view) + 1e-9
+
+    def left(self, offering: Offering) -> float:
+        view, group = self._view, self._view.groups[offering.group]
+        most = math.inf if view.cluster.max_workers is None else view.cluster.max_workers
+        affordable = self._money / offering.price if offering.price else math.inf
+        return min(group.max - self._held[group.name], most - self._held.total(), affordable)
+
+    def take(self, offering: Offering, count: int) -> None:
+        self._held[offering.group] += count
+        self._money -= count * (offering.price or 0)
+
+
+def orders(view: View, sizing: Sizing) -> Iterator[Order]:
+    """What the planner asks for comes first, so that no spare takes its room."""
+    room, fleets = _Room(view), all_fleets(view)
+    reserved = {n: open_offerings(view, view.groups[n])[0] for n in sizing.launch}
+    for name, offering in reserved.items():
+        room.take(offering, sizing.launch[name])
+    placers = {
+        name: p for p in (_Placer(fleet, room) for fleet in fleets) for name in p.fleet.names
+    }
+    for name, count in sizing.launch.items():
+        room.take(reserved[name], -count)
+        least, placer = min(count, sizing.together.get(name, 1)), placers.get(name)
+        if placer and placer.fleet.seeks_spot:
+            yield from placer.planned(view.groups[name], count, least)
+        else:
+            offering = (open_offerings(view, view.groups[name], least) or [reserved[name]])[0]
+            # A gang may go to a dearer pool than the planner reckoned with.
+            count = count if offering == reserved[name] else int(min(count, room.left(offering)))
+            room.take(offering, count)
+            yield from [Order(offering, count, min(least, count), name)] * (count > 0)
+    for placer in dict.fromkeys(placers.values()):
+        yield from placer.further()
+
+
+class _Placer:
+    def __init__(self, fleet: Fleet, room: _Room) -> None:
+        self.fleet, self._view, self._room = fleet, fleet.view, room
+        self._supply, self._new_spot = fleet.supply.copy(), 0
+
+    def _failed_lately(self, offering: Offering) -> bool:
+        ledger = self._view.ledger
+        times = [*ledger.preemptions.get(offering.key, ())]
+        times += [backoff.failed_at] if (backoff := ledger.backoffs.get(offering.key)) else []
+        return self._view.now < max(times, default=0) + SPOT_WAIT
+
+    def _is_short(self, offering: Offering) -> bool:
+        backoff = self._view.ledger.backoffs.get(offering.key)
+        return bool(backoff and backoff.failed_at < backoff.until > self._view.now - LONGEST_WAIT)
+
+    def _open(self, groups: tuple[Group, ...], least: int, *, spot: bool) -> list[Offering]:
+        view = self._view
+        found = (
+            o for g in groups if g.name not in view.frozen for o in open_offerings(view, g, least)
+        )
+        return [offering for offering in found if self.fleet.is_spot(offering) == spot]
+
+    def _calm(self, groups: tuple[Group, ...], least: int = 1) -> list[Offering]:
+        """A pool that has just taken a machine back has none to give."""
+        lost, now = self._view.ledger.preemptions, self._view.now
+        found = self._open(groups, least, spot=True)
+        return [o for o in found if now >= max(lost.get(o.key, ()), default=0) + SPOT_WAIT]
+
+    def _spread(self, offerings: list[Offering], count: int, at_once: int = 0) -> Counter[Offering]:
+        """One replica at a time, or one gang, each to the pool where a loss would matter least."""
+        step, chosen = at_once or self.fleet.hosts, Counter[Offering]()
+        risks = {each: risk(self._view.ledger, each.key) for each in offerings}
+        worst = MOST_ODDS * min(risks.values(), default=0)
+
+        def badness(each: Offering) -> float:
+            if not (self.fleet.seeks_spot and self.fleet.is_spot(each)):
+                return math.inf  # these keep their order
+            return min(risks[each], worst) * (1 + CROWDING * self._supply[each])
+
+        for _ in range(count // step):
+            fitting = [each for each in offerings if self._room.left(each) >= step]
+            if (best := min(fitting, key=badness, default=None)) is None:
+                break
+            self._room.take(best, step)
+            self._supply[best] += step
+            self._new_spot += step * self.fleet.is_spot(best)
+            chosen[best] += step
+        return chosen
+
+    def planned(self, group: Group, count: int, least: int) -> Iterator[Order]:
+        fleet, gcs = self.fleet, self._view.gcs
+        work = [*gcs.demand, *(b for gang in gcs.gangs for b in gang.bundles)] if gcs else []
+        has = sum(n for each, n in fleet.supply.items() if each.group == group.name)
+        is_bound = has < group.min or any(request.selectors for request in work)
+        groups = (group,) if is_bound else fleet.groups
+        failed = sum(
+            self._failed_lately(o) for g in groups for o in g.offerings if fleet.is_spot(o)
+        )
+        spot, dear = self._calm(groups, least), self._open(groups, least, spot=False)
+        # A refusal may take longer than its back-off, so two pools could take turns for ever.
+        spot = [o for o in spot if not self._is_short(o)]
+        tiers = [dear, spot] if failed >= WIDESPREAD else [spot, dear]
+        tiers.append(self._open(groups, least, spot=True))
+        is_gang = bool(gcs and gcs.gangs)
+        if zones := is_gang and self._zones_of_the_gang():
+            tiers = [[o for o in tier if fleet.zone(o) in zones] for tier in tiers[:2]] + tiers
+        for tier in tiers:
+            for offering, placed in self._spread(tier, count, count * is_gang).items():
+                count -= placed
+                yield Order(offering, placed, min(least, placed), group.name)
+        # No one pool has room for all of it, or the cap allows only the cheapest.
+        for offering, placed in self._spread(open_offerings(self._view, group), count).items():
+            yield Order(offering, placed, min(least, placed), group.name)
+
+    def _zones_of_the_gang(self) -> set[str]:
+        """Those of the machines that it has, or will use."""
+        waiting = {gang.id for gang in self._view.gcs.gangs} if self._view.gcs else set()
+        return {
+            worker.machine.zone
+            for worker in self.fleet.usable
+            if worker.machine.id in self.fleet.sizing.needed
+            or any(node.gangs & waiting for node in worker.live_nodes)
+        }
+
+    def further(self) -> Iterator[Order]:
+        """Spares, and spot workers for the work and the spares that are on on-demand."""
+        fleet, supply = self.fleet, self.fleet.supply.total() + self.fleet.planned
+        if fleet.planned:
+            return  # what comes of that launch is seen first
+        short, stuck = fleet.wanted - supply, sum(home is None for _, home in fleet.overstaying)
+        exchanged = len(fleet.to_move) + len(fleet.bridging) + stuck
+        spot = self._calm(fleet.groups) if fleet.seeks_spot else []
+        for offering, count in self._spread(spot, short + exchanged * fleet.seeks_spot).items():
+            yield Order(offering, count, purpose=SPARE if short > 0 else RETURN)
+        short -= self._new_spot
+        if fleet.seeks_spot:
+            # A spare guards against preemption, so work that is all on on-demand needs none.
+            short = min(short, fleet.working - (supply - fleet.spot_supply))
+            others = self._open(fleet.groups, 1, spot=False)
+        else:
+            others = [o for g in fleet.groups for o in open_offerings(self._view, g)]
+        for offering, count in self._spread(others, short).items():
+            yield Order(offering, count, purpose=SPARE)
