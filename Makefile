@@ -4,7 +4,7 @@ COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-
 TERRAFORM ?= $(shell command -v tofu || command -v terraform)
 PROTO := rayflex/clients/gcs/gcs.proto
 
-.PHONY: setup demo test quick installs operator older-ray simulate planted bench deploy lint pins proto
+.PHONY: setup demo test quick installs operator older-ray simulate planted spot bench deploy lint pins proto
 
 setup: .venv/installed
 
@@ -44,6 +44,10 @@ simulate: setup
 
 planted: setup
 	$(BIN)/python -m tests.simulation.planted
+
+spot: setup
+	@test -d "$(TRACES)" || { echo "Give a folder of traces: make spot TRACES=FOLDER SPARE=1" >&2; exit 2; }
+	@$(BIN)/python -m tests.spot "$(TRACES)" $(or $(SPARE),0)
 
 deploy:
 	@test -n "$(TERRAFORM)" || { echo "Install OpenTofu or Terraform first." >&2; exit 2; }

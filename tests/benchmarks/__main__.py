@@ -12,6 +12,7 @@ BENCHMARKS = {
     "replay": "replay",
     "dump": "dump",
     "jobs": "jobs",
+    "spot": "spot",
     "storm": "storm",
     "scale": "scale",
     "sweep": "sweep",

@@ -6,12 +6,13 @@ Every node is on 127.0.0.1, so each worker's VM is an address of its own that fo
 import threading
 import time
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from itertools import count
 
 import pytest
 import requests
 
+from rayflex.sandbox.compute.launch_checks import is_spot
 from rayflex.sandbox.processes import free_port, wait_for
 from tests.support.files import launcher_file
 from tests.support.forwarder import Forwarder
@@ -47,13 +48,13 @@ def serving(scenario, box):
                 stack.enter_context(Forwarder((ip, dashboard), free_port(), control))
             return ip
 
-        def start(*, with_dashboard, **worker):
+        def start(*, with_dashboard, choices=None, **worker):
             flags = ["--include-dashboard=true", f"--dashboard-port={dashboard}"]
             box.nodes.head_flags = flags * with_dashboard
             file = launcher_file(
                 worker, head_start_ray_commands=[f"ray start --no-monitor {flags[1]}"]
             )
-            s = scenario(file, endpoint_group="serve", serve_port=port)
+            s = scenario(file, endpoint_group="serve", serve_port=port, **choices or {})
             s.group, s.port, s.heard, s.control = group, port, heard, control
             return s
 
@@ -89,10 +90,9 @@ def test_unregistered_worker(serving, box):
     assert set(s.heard) == {"GET /-/healthz"} and not s.control
 
 
-def test_steady_requests_see_no_failure_through_a_noticed_preemption(serving, box):
-    s = serving(with_dashboard=False)
-    s.driver.run(APP % s.port)
-    wait_for("three endpoints", lambda: len(s.group) == 3)
+@contextmanager
+def steady_requests(s):
+    """To every endpoint in the route. Yields how often each has given each answer."""
     answers, done = Counter(), threading.Event()
 
     def client():
@@ -106,17 +106,44 @@ def test_steady_requests_see_no_failure_through_a_noticed_preemption(serving, bo
                     reply = repr(error)
                 answers[endpoint["instance"], reply] += 1
 
-    thread, victim = threading.Thread(target=client), box.workers()[0]
+    thread = threading.Thread(target=client)
     thread.start()
     try:
         time.sleep(2)
-        box.cloud.preempt(victim, notice=30)
-        wait_for("its end", lambda: victim not in box.workers())
-        wait_for("its replacement's endpoint", lambda: len(s.group) == 3)
+        yield answers
         time.sleep(3)
     finally:
         done.set()
         thread.join()
 
+
+def test_steady_requests_see_no_failure_through_a_noticed_preemption(serving, box):
+    s = serving(with_dashboard=False)
+    s.driver.run(APP % s.port)
+    wait_for("three endpoints", lambda: len(s.group) == 3)
+    with steady_requests(s) as answers:
+        box.cloud.preempt(victim := box.workers()[0], notice=30)
+        wait_for("its end", lambda: victim not in box.workers())
+        wait_for("its replacement's endpoint", lambda: len(s.group) == 3)
+
     assert {reply for _, reply in answers} == {"hello"}
     assert len(answers) == 4 and answers.total() > 200
+
+
+def test_steady_requests_see_no_failure_through_a_return_to_spot(serving, box):
+    box.cloud.sold_out = {("us-central1-a", True)}
+    pools = [f"cpu=us-central1-a:{market}" for market in ("spot", "on-demand")]
+    choices = {"pools": pools, "policy": {"spot": True, "movable": "cpu"}}
+    s = serving(with_dashboard=False, choices=choices)
+    s.driver.run(APP.replace("replicas=2", "replicas=1") % s.port)
+    wait_for("two endpoints", lambda: len(s.group) == 2)
+    (dear,) = box.workers()
+    with steady_requests(s) as answers:
+        box.cloud.sold_out = set()
+        wait_for("the end of the on-demand worker", lambda: dear not in box.workers(), 200)
+
+    (cheap,) = box.workers()
+    assert is_spot(cheap.properties) and not is_spot(dear.properties)
+    assert {reply for _, reply in answers} == {"hello"}
+    assert answers[dear.name, "hello"] and answers[cheap.name, "hello"]
+    assert "its node has drained" in [action["why"] for action in s.actions]

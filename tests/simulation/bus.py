@@ -1,6 +1,7 @@
 """Pub/Sub and Cloud Tasks in memory: each message comes at least once, and a task's name once."""
 
 import itertools
+import math
 
 from rayflex.model.events import OUTPUT, cloud_event, target_of
 
@@ -23,6 +24,10 @@ class Bus:
 
     def forward(self, function, body):
         self.put(function, body)
+
+    @property
+    def next_due(self):
+        return min((each[0] for each in self._waiting), default=math.inf)
 
     def take(self, now):
         """The functions and the events that are due, oldest first."""

@@ -79,6 +79,9 @@ class Cluster(Safety):
         "small budget": 0.5,
         "short set-up": 0.6,
         "long idle": 0.25,
+        "spot": 0.25,
+        "spare": 0.12,
+        "movable": 0.3,
     }
 
     def __init__(self, world, spec):
@@ -92,6 +95,8 @@ class Cluster(Safety):
             "join_timeout": 400 if "short set-up" in self.features else 1200,
             "removal_budget": 2 if "small budget" in self.features else 5,
         } | ({"spend_cap": self.cap} if self.cap else {})
+        chosen = {"spot": True, "spare": 1, "movable": "all"}
+        self.policy |= {key: value for key, value in chosen.items() if key in self.features}
         self.ray = SimulatedRay(lambda: self.now)
         self.gcs = nullcontext(Port(self.ray, self._gcs_call))
         self.faults, self.settings, self.plan, self.is_deleted = [], [], None, False
@@ -193,6 +198,9 @@ class Cluster(Safety):
             self.ray.raylets = []
         self.ray.report_version = 0
         self.start_raylet(machine, instance, {})
+
+    def has_spot(self, name):
+        return False
 
     def has_proxy(self, ip):
         return any(r.vm.ip == ip and r.silent_since is None for r in self.ray.alive)

@@ -137,7 +137,9 @@ class OnVms(Cluster):
 
     def halt(self, vm, *, silently):
         is_overtaken = any(delivery.was_overtaken for delivery in self.world.deliveries)
-        self.ray.halt(vm, silently=silently or self.is_deleted or is_overtaken)
+        self.ray.halt(
+            vm, silently=silently or self.is_deleted or is_overtaken or self.is_moved(vm.name)
+        )
 
     def platform_moves(self):
         if self.cloud.next_step <= self.now:
@@ -193,6 +195,9 @@ class OnVms(Cluster):
         is_short = self.cloud.stock == 0 or not self.cloud.sold_out.isdisjoint(self._places(name))
         is_unread = any(w.group == name and not self.is_readable(w.zone) for w in self.workers())
         return is_short or is_unread or self.has("broken set-up", name) or self.has("deadly work")
+
+    def has_spot(self, name):
+        return any(is_spot for _, is_spot in self._places(name))
 
     def highest_price(self, name):
         return max(2 - spot for _, spot in self._places(name))

@@ -6,6 +6,7 @@ complaint's clock starts again at each step of the history, and stands still dur
 
 import math
 from collections import Counter
+from types import SimpleNamespace
 
 from tests.simulation.history import SHAPES
 
@@ -36,6 +37,9 @@ class Oracle:
         self.ever |= {w.name: w for w in self.workers if w.holds_slot}
         on_record = {each.name for each in c.plan.ledger.records.values()} if c.plan else ()
         unread = {n: w for n in on_record if (w := self.ever.get(n)) and not c.is_readable(w.zone)}
+        for order in c.plan.ledger.intents if c.plan else ():
+            if order.pool and not c.is_readable(order.pool.zone):
+                unread |= dict.fromkeys(order.names, SimpleNamespace(group=order.group, price=2))
         self.counted = unread | {w.name: w for w in self.workers if w.holds_slot}
         self.held = Counter(worker.group for worker in self.counted.values())
         if c.now < c.world.calm_from:
@@ -90,6 +94,7 @@ class Oracle:
         if c.mode_in_force == "manage":
             yield from self._waiting_work()
             yield from self._bills()
+            yield from self._spot()
 
     # Work that could be served is served
 
@@ -174,10 +179,32 @@ class Oracle:
                         max(self.set_up, 600) + turns + SOON,
                     )
             elif self._whole(worker.group) > group.least * group.hosts and not is_last_endpoint:
+                if len(self._idle(worker.group)) <= c.policy.get("spare", 0) * group.hosts:
+                    continue
                 limit = c.policy["idle_timeout"] + (
                     for_a_gang if is_wanted or c.ray.gangs else SOON
                 )
                 yield f"{name} is idle, and is paid for", limit
+
+    def _idle(self, name):
+        own = (w for w in self.workers if w.group == name and self.cluster.is_readable(w.zone))
+        return [
+            w for w in own if all(h.is_in_ray and not h.raylet.actors for h in self._replica(w))
+        ]
+
+    def _spot(self):
+        """Spares are kept, and work that may move does not stay on on-demand."""
+        c = self.cluster
+        if c.ray.pending or c.ray.gangs or c.faults:
+            return
+        for worker in (w for w in self.workers if w.is_in_ray and w.raylet.actors):
+            name = worker.group
+            if not self._can_have({name: 1}) or worker.raylet.draining:
+                continue
+            if "spare" in c.features and not self._idle(name):
+                yield f"{name} could have a spare, and has none", self._limit([name])
+            if worker.price > 1 and {"spot", "movable"} <= {*c.features} and c.has_spot(name):
+                yield f"{worker.name} could return to spot, and stays", 3600 + self.slow
 
     def _whole(self, name):
         """The machines of a group that can take work."""

@@ -15,6 +15,7 @@ class Broken(BaseException):
 class Safety:
     def __init__(self):
         self.noticed, self.suspected, self._launched_at = set(), {}, {}
+        self.moved = {}  # when each was drained
 
     def promise(self, holds, what):
         if not holds:
@@ -56,8 +57,18 @@ class Safety:
             replica = {w.name for w in self.workers() if w.replica == subject.machine.replica != ""}
             is_due = replica & self.noticed or self._is_over(subject.machine.group)
             self.promise(is_due, "a drain within the maximum")
+        elif name == "drain" and subject.is_move:
+            self.check_mode("a move", "manage")
+            self.promise("movable" in self.features, "work was moved that may not be")
+            self.moved.setdefault(subject.machine.name, self.now)
+            lately = [at for at in self.moved.values() if self.now < at + 3000]
+            self.promise(len(lately) <= 12, "the budget for moves was passed")
         elif name == "drain":
             self.promise(subject.machine.name in self.noticed, "a drain without a true notice")
+
+    def is_moved(self, name):
+        """Its work has had its time to move, less a slow call's."""
+        return self.now >= self.moved.get(name, math.inf) + 150
 
     def _check_idle_drain(self, node):
         workers = self.workers()
@@ -67,6 +78,7 @@ class Safety:
             is_early = self.now + 5 < worker.raylet.idle_since + self.policy["idle_timeout"]
             has_worked = worker.raylet.idle_since > worker.raylet.started + 20
             is_sound = all(w.is_in_ray for w in fellows) and starts < 3
+            is_early &= not ("spot" in self.features and worker.price > 1)  # it only bridged a gap
             if is_early and has_worked and is_sound and not self._is_over(worker.group):
                 self.promise(False, f"{worker.name} had worked, and went before its idle timeout")
 
@@ -85,6 +97,7 @@ class Safety:
         is_calm = times[0] > self.world.calm_from
         # A failed set-up shows only after a minute or two, so each try may be several launches.
         most = MOST_LAUNCHES * (2 if self.has("broken set-up") else 1)
+        most = max(most, WITHIN / 60 + 5) if "spot" in self.features else most  # once a minute
         self.promise(len(times) <= most or not is_calm, f"launches of {name} have no brake")
 
     def check_removal(self, name, raylets):
@@ -93,6 +106,7 @@ class Safety:
         self.check_mode("remove", "manage")
         seen = [r for r in raylets if not (current.was_overtaken and r.started >= current.began)]
         working = [r for r in seen if not r.death and r.silent_since is None]
+        working = [] if self.is_moved(name) else working
         self.promise(not (working and self.ray.head_runs), f"{name} was removed without a drain")
         return bool(seen) and seen[-1].death == "crashed" and self.ray.head_runs
 

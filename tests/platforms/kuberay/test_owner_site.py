@@ -57,5 +57,5 @@ def test_a_failed_job_alerts_at_once_and_for_an_hour(kube, ended):
         ("JobFailed", "firing"),
         ("JobFailed", "resolved"),
     ]
-    assert swept_after(300) == set() and kube.services.store.ledger(kube.key) == Ledger()
+    assert swept_after(1800) == set() and kube.services.store.ledger(kube.key) == Ledger()
     assert kube.writes == []
