@@ -9,9 +9,9 @@ data "google_project" "own" {
 
 resource "google_project_service" "api" {
   for_each = toset([
-    "artifactregistry", "cloudbuild", "cloudfunctions", "cloudresourcemanager", "cloudscheduler",
-    "cloudtasks", "compute", "container", "firestore", "iam", "logging", "monitoring", "pubsub",
-    "run", "secretmanager", "storage",
+    "artifactregistry", "cloudbilling", "cloudbuild", "cloudfunctions", "cloudresourcemanager",
+    "cloudscheduler", "cloudtasks", "compute", "container", "firestore", "iam", "logging",
+    "monitoring", "pubsub", "run", "secretmanager", "storage",
   ])
   project            = var.project
   service            = "${each.key}.googleapis.com"

@@ -214,6 +214,7 @@ class Services:
     fan_out: FanOut = map
     journal_seconds: float = 0
     dry_run: bool = False
+    refresh_prices: Callable[[], None] = lambda: None
 
     @cached_property
     def _recent(self) -> Any:

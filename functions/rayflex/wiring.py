@@ -16,6 +16,7 @@ from rayflex.backends.sqlite.store import SqliteStore
 from rayflex.backends.tasks import CloudTimers
 from rayflex.clients.gcs.credentials import Keyring
 from rayflex.clients.google import Google
+from rayflex.clients.price_list import PriceList
 from rayflex.platforms.compute.platform import ComputePlatform
 from rayflex.platforms.kuberay.actions.conditions import DEPLOYED, LOCAL
 from rayflex.platforms.kuberay.api import Kubernetes, current_context
@@ -66,15 +67,29 @@ def wire(environment: Mapping[str, str]) -> Services:
     store, bus, timers = _backends(settings, google, environment)
     keyring, places = Keyring(environment, google), kubernetes_places(environment, google)
     manager = DEPLOYED if settings.project else LOCAL
+    prices = PriceList(store, google, time.time)
+
+    def refresh_prices() -> None:
+        # With only a kubeconfig, there may be no Google account to ask as.
+        if settings.project or store.enrolled():
+            prices.refresh()
+
     return Services(
         store=store,
         bus=bus,
         timers=timers,
         platforms=[
-            ComputePlatform(store, google, keyring, _side_by_side),
+            ComputePlatform(store, google, keyring, _side_by_side, prices),
             *(
                 KubeRayPlatform(
-                    api, namespace, google, Secrets(api, keyring), time.time, _side_by_side, manager
+                    api,
+                    namespace,
+                    google,
+                    Secrets(api, keyring),
+                    time.time,
+                    _side_by_side,
+                    manager,
+                    prices,
                 )
                 for api, namespace in places
             ),
@@ -86,6 +101,7 @@ def wire(environment: Mapping[str, str]) -> Services:
         dry_run=settings.dry_run,
         probe_busy=settings.probe_busy,
         probe_rest=settings.probe_rest,
+        refresh_prices=refresh_prices,
     )
 
 

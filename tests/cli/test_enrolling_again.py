@@ -140,18 +140,21 @@ def test_it_says_when_nothing_scales_the_cluster(enroll, rayflex):
     ],
 )
 def test_a_spend_cap_needs_every_price(enroll, world, flags, named):
+    world.api.skus.clear()
     ran = enroll("--set=spend_cap=5", *flags)
 
     assert ran.code == 2 and f"for {named}." in ran.err and not world.store.enrolled()
 
 
-def test_so_does_a_cap_that_is_kept(enroll):
+def test_so_does_a_cap_that_is_kept(enroll, world):
+    world.api.skus.clear()
     enroll(*FIRST)
 
     assert enroll("--unset=price.gpu").code == 2
 
 
 def test_a_stored_cap_without_prices_does_not_keep_the_mode_from_being_lowered(enroll, world):
+    world.api.skus.clear()
     world.enroll(policy={"spend_cap": "5"})
     assert enroll().code == 2
     assert changes(enroll("--mode=observe", "--json", groups={})) == {"mode": ("manage", "observe")}

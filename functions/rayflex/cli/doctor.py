@@ -14,6 +14,7 @@ from rayflex.cli.output.terminal import AsJson, print_json, rows, text
 from rayflex.clients.google import Google
 from rayflex.controller.doctor import TEST_NOTE, Check, Progress, check_clusters
 from rayflex.controller.sweep import SILENT, since_last_sweep
+from rayflex.inputs.pricing.table import ENABLE, PRICES_NOTE, read_table
 from rayflex.model import events
 from rayflex.model.errors import BadInput, Unavailable
 from rayflex.ports import Services
@@ -84,6 +85,10 @@ def _checks(wait: float) -> Iterator[Check]:
         remedy = f"A new one needs a minute. Else check the Scheduler job {settings.name}-sweep."
         said = f"It last ran {wording.span(age)} ago." if age < math.inf else "It has never run."
         yield Check("sweep", False, said, remedy if settings.project else RUN_DEV)
+    # Rayflex works without list prices, so their lack is said, and is no failure.
+    if (table := read_table(services.store.note(PRICES_NOTE))).rates or table.fault:
+        trouble = table.trouble(services.clock())
+        yield Check("prices", True, trouble or f"It has {table.source}.", ENABLE * bool(trouble))
 
 
 def _pipeline(settings: Settings, services: Services, wait: float) -> Iterator[Check]:

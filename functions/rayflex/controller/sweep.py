@@ -94,4 +94,6 @@ def sweep_clusters(services: Services) -> Reply:
     overdue = len(clusters) * is_late
     counts = {"clusters": len(clusters), "overdue": overdue, "failed": done.count(False)}
     log("WARNING" if overdue else "INFO", "sweep", **counts)
+    if not services.dry_run:
+        tried(services.refresh_prices)  # last, since once a day it is slow; it never fails a sweep
     return HANDLED if all(done) else TRY_AGAIN

@@ -59,6 +59,15 @@ class Enrolment(Struct, frozen=True):
     options: tuple[str, ...] = ()  # of the command that enrolled it, less the mode
     file: str = ""  # as that command named it, unless it came through a pipe
     gcs_wait: int = 0  # how long the head tells workers to wait for GCS, if it does
+    inherited: dict[str, dict[str, Any]] = {}  # by instance template, what bears on a price
+    priced: float = 0  # when the list prices that it was enrolled with were fetched
+
+    def properties(self, group: str) -> dict[str, Any]:
+        """With those of its instance template that bear on a price. Empty if they are not known."""
+        template = self.templates.get(group)
+        if template is None or template.instance_template not in ("", *self.inherited):
+            return {}
+        return self.inherited.get(template.instance_template, {}) | template.properties
 
     @property
     def zones(self) -> set[str]:

@@ -49,9 +49,11 @@ def create_head(cloud: Cloud, file: LauncherFile) -> Vm:
     network = [{"subnetwork": f"projects/{project}/regions/sandbox/subnetworks/default"}]
     zone, head = file.provider.availability_zone, f"ray-{name}-head-{secrets.token_hex(4)}-compute"
     source = f"projects/{project}/zones/{zone}/disks/{head}"
-    image = boot_image(file.available_node_types[file.head_node_type].node_config)
+    config = file.available_node_types[file.head_node_type].node_config
+    image = boot_image(config)
     disk = {"boot": True, "source": source, "initializeParams": {"sourceImage": image}}
     properties = {"labels": labels, "networkInterfaces": network, "disks": [disk]}
+    properties |= {key: config[key] for key in ("machineType",) if key in config}
     return cloud.create(project, zone, head, properties)
 
 

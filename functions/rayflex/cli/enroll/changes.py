@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from rayflex.inputs.files import only, yaml_documents
+from rayflex.model.cluster import Group
 from rayflex.model.enrolment import Enrolment, cluster_key
 from rayflex.model.errors import BadInput
 from rayflex.platforms.compute.launcher.file import LauncherFile, read_launcher_file
@@ -50,13 +51,19 @@ def _kept_project(store: Store, file: LauncherFile, path: str) -> str:
     return projects[0] if projects else ""
 
 
+def _zones(group: Group) -> str:
+    return ", ".join(pool.zone for pool in group.pools if pool.spot)
+
+
 def _settings(enrolment: Enrolment) -> dict[str, str]:
-    cluster = enrolment.cluster
+    cluster, options = enrolment.cluster, by_name(enrolment.options)
+    found = (group for group in cluster.groups if f"pool.{group.name}" not in options)
     return {
         "mode": cluster.mode,
         "max_workers": str(cluster.max_workers),
         **{f"group {group.name}": f"{group.min} to {group.max}" for group in cluster.groups},
-        **{name: ", ".join(values) for name, values in by_name(enrolment.options).items()},
+        **{f"zones {g.name}": zones for g in found if (zones := _zones(g))},
+        **{name: ", ".join(values) for name, values in options.items()},
     }
 
 

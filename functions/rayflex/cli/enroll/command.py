@@ -6,16 +6,20 @@ from dataclasses import replace
 from typing import Annotated
 
 import typer
+from msgspec import structs
 
 from rayflex.cli.clusters import announce, ask_soon, the_one
 from rayflex.cli.enroll.changes import changes, read_with_earlier
-from rayflex.cli.enroll.report import problems, say_unscaled, show, summary
+from rayflex.cli.enroll.report import listed, problems, say_unscaled, show, summary
 from rayflex.cli.options import SetOption, mode_option
 from rayflex.cli.output.terminal import AsJson, print_json, rows, say
 from rayflex.clients.gcs.credentials import Keyring
 from rayflex.clients.google import Google
+from rayflex.clients.price_list import PriceList
 from rayflex.inputs.policy import pairs
-from rayflex.model.cluster import Cluster, Mode
+from rayflex.inputs.pricing.table import PRICES_NOTE, PriceTable, read_table
+from rayflex.model.cluster import Mode
+from rayflex.model.enrolment import Enrolment
 from rayflex.model.errors import BadInput, Unavailable
 from rayflex.platforms.compute.launcher.enrolling import enrolment
 from rayflex.platforms.compute.launcher.file import worker_types
@@ -53,8 +57,18 @@ def enroll(
     ] = None,
     prices: Annotated[
         list[str] | None,
-        typer.Option("--price", metavar="GROUP=PRICE", help="Of one machine for one hour."),
+        typer.Option(
+            "--price",
+            metavar="GROUP=PRICE",
+            help="Of one machine for one hour, in place of Google's.",
+        ),
     ] = None,
+    spot: Annotated[
+        bool,
+        typer.Option(
+            "--spot", help="Buy spot in each zone that has a group's machines, and on-demand last."
+        ),
+    ] = False,
     project: Annotated[str, typer.Option(help="The project, if the file names none.")] = "",
     settings: SetOption = None,
     unset: Annotated[
@@ -82,7 +96,7 @@ def enroll(
         mode or (earlier.cluster.mode if earlier else Mode.OBSERVE),
         token_secret=token_secret,
         worker_account=worker_account,
-        policy=pairs(settings or (), "--set"),
+        policy=pairs(settings or (), "--set") | ({"spot": "true"} if spot else {}),
         has_token=Keyring(os.environ, google).has_token,
         redis_secret=redis_secret,
         endpoint_group=endpoint_group,
@@ -96,17 +110,21 @@ def enroll(
         launcher, choices = as_started(installation.home, launcher, choices)
     # First without the cloud, so that the file's own faults need none to show.
     cluster = enrolment(launcher, file, choices).cluster
-    _check_prices(cluster, earlier.cluster if earlier else None)
     zones = {group.name: [pool.zone for pool in group.pools] for group in cluster.groups}
     try:
-        found, machines = survey(google, launcher, file, zones)
+        found, machines = survey(google, launcher, file, zones, spot=cluster.policy.spot)
     except Unavailable as error:
         raise Unavailable(f"Nothing was enrolled, since Compute cannot be read: {error}") from None
-    result = enrolment(launcher, file, choices, found)
+    price_list = PriceList(services.store, google, services.clock)
+    table = price_list.newest()
+    result = structs.replace(enrolment(launcher, file, choices, found), priced=table.fetched)
+    _check_prices(result, earlier, table)
     changed = changes(earlier, result) if earlier else None
 
     dry_run |= services.dry_run
     if announce(replace(services, dry_run=dry_run), f"enroll {cluster.key} in {cluster.mode}."):
+        if not table.fault:  # the functions may have rights that the caller lacks
+            price_list.keep(table)
         services.store.enroll(result)
         ask_soon(services, cluster.key)
     if as_json:
@@ -114,21 +132,25 @@ def enroll(
             {"name": name, "from": before, "to": after, "why": why or None}
             for name, before, after, why in changed or ()
         ]
-        print_json(summary(result) | {"machines": [m.name for m in machines], "changes": told})
+        print_json(
+            summary(result, table) | {"machines": [m.name for m in machines], "changes": told}
+        )
     else:
         say("Would enroll " if dry_run else "Enrolled ", (cluster.name, "bold"))
-        show(result, machines, changed)
+        show(result, table, machines, changed)
     raise typer.Exit(int(bool(problems(result.cluster))))
 
 
-def _check_prices(cluster: Cluster, earlier: Cluster | None) -> None:
+def _check_prices(result: Enrolment, last: Enrolment | None, table: PriceTable) -> None:
     """A cap binds only `manage`, and must never stand in the way of stepping back from that."""
+    cluster, earlier = listed(result, table), listed(last, table) if last else None
     steps_back = earlier and (earlier.unpriced or not cluster.mode.includes(earlier.mode))
     names = [each.key for each in cluster.unpriced]
     if names and (cluster.mode is Mode.MANAGE or not steps_back):
         raise BadInput(
             f"spend_cap needs a price for {', '.join(names)}. "
-            "Add --price GROUP=PRICE, or @PRICE after a pool; or use --unset spend_cap."
+            "Add --price GROUP=PRICE, or @PRICE after a pool; or use --unset spend_cap. "
+            + (table.fault or "Google's list does not give it.")
         )
 
 
@@ -140,7 +162,8 @@ def enrolled(as_json: AsJson = False) -> None:
     store = wire(os.environ).store
     found = [result for key in store.enrolled() if (result := store.enrolment(key))]
     if as_json:
-        print_json({"clusters": [summary(result) for result in found]})
+        table = read_table(store.note(PRICES_NOTE))
+        print_json({"clusters": [summary(result, table) for result in found]})
     elif found:
         rows(*((e.cluster.name, e.cluster.mode, e.cluster.key) for e in found), indent=0)
     else:

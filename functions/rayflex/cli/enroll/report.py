@@ -6,12 +6,15 @@ from typing import Any
 from rayflex.cli.enroll.changes import Change
 from rayflex.cli.output.report import as_data, print_findings
 from rayflex.cli.output.terminal import rows, say
-from rayflex.model.cluster import Cluster, Group, Mode, Policy
+from rayflex.inputs.pricing.table import PriceTable
+from rayflex.model.cluster import Cluster, Group, Mode, Offering, Policy
 from rayflex.model.enrolment import Enrolment
 from rayflex.model.machines import Machine, Role
 from rayflex.model.status import Finding
+from rayflex.model.times import format_time
 from rayflex.platforms.compute.launcher.in_force import cluster_in_force
 from rayflex.platforms.compute.launcher.options import by_name
+from rayflex.platforms.compute.prices import priced_cluster
 from rayflex.rules import wording
 
 TO_RAY = "start its head with --autoscaling-config in place of --no-monitor, and run `ray up`"
@@ -35,19 +38,49 @@ def _difference(change: Change) -> str:
     return f"{change.before or 'none'} -> {change.after or 'none'}{since}"
 
 
-def _group_data(g: Group) -> dict[str, Any]:
-    own = {key: getattr(g, key) for key in ("name", "resources", "min", "max")}
-    pools = [{"zone": p.zone, "spot": p.spot, "price": g.offering(p).price} for p in g.pools]
-    return own | {"price": g.cost, "pools": pools}
+def listed(result: Enrolment, table: PriceTable) -> Cluster:
+    """As a round would see it."""
+    return priced_cluster(cluster_in_force(result), result, table)
 
 
-def summary(result: Enrolment) -> dict[str, Any]:
+def _source(price: float | None, typed: float | None) -> str | None:
+    return None if price is None else "list" if typed is None else "typed"
+
+
+def _cost(offering: Offering, typed: Offering) -> str:
+    source = _source(offering.price, typed.price)
+    return f"{offering.price:g} an hour ({source})" if source else "price unknown"
+
+
+def _group_data(g: Group, typed: Group) -> dict[str, Any]:
+    keys = ("name", "resources", "min", "max", "machine_type", "on_demand_price")
+    pools = [
+        {
+            "zone": p.zone,
+            "spot": p.spot,
+            "price": o.price,
+            "price_source": _source(o.price, t.price),
+        }
+        for o, t in zip(g.offerings, typed.offerings, strict=True)
+        if (p := o.pool)
+    ]
+    price = {"price": g.cost, "price_source": _source(g.cost, typed.cost)}
+    return {key: getattr(g, key) for key in keys} | price | {"pools": pools}
+
+
+def _list_prices(table: PriceTable) -> str:
+    kept = f"{table.source}, in US dollars." if table.rates else "There are no list prices."
+    return f"{kept} {table.fault}".strip()
+
+
+def summary(result: Enrolment, table: PriceTable) -> dict[str, Any]:
     """Without commands or metadata, which may hold secrets."""
-    cluster = cluster_in_force(result)
+    cluster, fetched = listed(result, table), format_time(table.fetched) if table.rates else None
     return {
         **{key: getattr(cluster, key) for key in ("name", "key", "mode", "max_workers", "policy")},
         "scaled_by": scaled_by(cluster),
-        "groups": [_group_data(group) for group in cluster.groups],
+        "groups": list(map(_group_data, cluster.groups, result.cluster.groups)),
+        "list_prices": {"fetched": fetched, "fault": table.fault or None},
         "options": result.options,
         "findings": [as_data(finding) for finding in problems(cluster)],
         "obstacles": [as_data(finding) for finding in cluster.obstacles],
@@ -59,8 +92,10 @@ def problems(cluster: Cluster) -> list[Finding]:
     return [*mistakes, *(cluster.obstacles if cluster.mode is Mode.MANAGE else ())]
 
 
-def show(result: Enrolment, machines: list[Machine], changes: list[Change] | None) -> None:
-    cluster = result.cluster
+def show(
+    result: Enrolment, table: PriceTable, machines: list[Machine], changes: list[Change] | None
+) -> None:
+    cluster = listed(result, table)
     heads = [machine.name for machine in machines if machine.role is Role.HEAD]
     adopted = Counter(machine.group for machine in machines if machine.role is Role.WORKER)
     refused = cluster.mode is Mode.MANAGE and cluster.obstacles
@@ -86,23 +121,23 @@ def show(result: Enrolment, machines: list[Machine], changes: list[Change] | Non
         lines.append(("redis", cluster.storage.address.place))
     if result.endpoint_group:
         lines.append(("route", f"{result.endpoint_group}, port {result.serve_port}"))
-    for group in cluster.groups:
+    lines.append(("prices", _list_prices(table)))
+    for group, typed in zip(cluster.groups, result.cluster.groups, strict=True):
         template = result.templates.get(group.name)
         properties = template.properties if template else {}
         interface = properties.get("networkInterfaces", [{}])[0]
         network = interface.get("subnetwork") or interface.get("network")
         idle = cluster.policy.idle_timeout if group.idle_timeout is None else group.idle_timeout
         facts = [
-            f"{group.min} to {group.max} of {properties.get('machineType', 'its own type')}",
+            f"{group.min} to {group.max} of {group.machine_type or 'its own type'}",
             f"{adopted[group.name]} now",
             f"idle after {wording.span(idle)}",
         ]
         lines += [(f"group {group.name}", ", ".join(facts)), ("", wording.amounts(group.resources))]
-        for each in (each for each in group.offerings if each.pool):
-            cost = "" if each.price is None else f", {each.price:g} an hour"
-            lines.append(("", f"pool {each.key}{cost}"))
-        if group.cost is not None and not group.pools:
-            lines.append(("", f"{group.cost:g} an hour"))
+        for each, cost in zip(
+            group.offerings, map(_cost, group.offerings, typed.offerings), strict=True
+        ):
+            lines.append(("", f"pool {each.key}, {cost}" if each.pool else cost))
         if network:
             access = "an external IP" if interface.get("accessConfigs") else "no external IP"
             lines.append(("", f"network {network.rpartition('/')[2]}, {access}"))

@@ -20,7 +20,7 @@ from rayflex.model.times import parse_time
 # Disks and metadata, with its scripts, are most of an instance.
 INSTANCE_FIELDS = (
     "id,name,zone,status,creationTimestamp,lastStartTimestamp,lastStopTimestamp,"
-    "labels,labelFingerprint,networkInterfaces,scheduling"
+    "labels,labelFingerprint,networkInterfaces,scheduling,machineType,guestAccelerators,disks(type)"
 )
 OPERATION_FIELDS = (
     "name,status,error,insertTime,operationType,operationGroupId,clientOperationId,"
@@ -131,6 +131,9 @@ class Zone:
 
     def machine_type(self, name: str) -> Json | None:
         return self._get("machine_types", f"machineTypes/{name}", machine_type=name)
+
+    def accelerator_type(self, name: str) -> Json | None:
+        return self._get("accelerator_types", f"acceleratorTypes/{name}", accelerator_type=name)
 
     def operation(self, name: str) -> Json | None:
         return self._get("zone_operations", f"operations/{name}", operation=name)

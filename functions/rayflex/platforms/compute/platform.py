@@ -4,6 +4,8 @@ import re
 
 from rayflex.clients.gcs.credentials import Keyring
 from rayflex.clients.google import Google
+from rayflex.clients.price_list import PriceList
+from rayflex.inputs.pricing.table import PriceTable
 from rayflex.model.enrolment import region_of
 from rayflex.model.ledger import Ledger
 from rayflex.model.signals import Signal
@@ -15,9 +17,16 @@ VM_NAME = re.compile(r"ray-(.+)-(?:head|worker)-[0-9a-f]{8}(?:-compute)?")
 
 
 class ComputePlatform:
-    def __init__(self, store: Store, google: Google, keyring: Keyring, fan_out: FanOut) -> None:
+    def __init__(
+        self,
+        store: Store,
+        google: Google,
+        keyring: Keyring,
+        fan_out: FanOut,
+        prices: PriceList | None = None,
+    ) -> None:
         self._store, self._google = store, google
-        self._keyring, self._fan_out = keyring, fan_out
+        self._keyring, self._fan_out, self._prices = keyring, fan_out, prices
 
     def clusters(self) -> list[str]:
         return self._store.enrolled()
@@ -44,4 +53,7 @@ class ComputePlatform:
         enrolment = self._store.enrolment(cluster) if cluster.startswith("compute/") else None
         if enrolment is None:
             return None
-        return ComputeSite(enrolment, self._store, self._google, self._keyring, self._fan_out)
+        table = self._prices.table(enrolment.priced) if self._prices else PriceTable()
+        return ComputeSite(
+            enrolment, self._store, self._google, self._keyring, self._fan_out, table
+        )

@@ -11,6 +11,7 @@ from rayflex.clients.gcs.client import connect
 from rayflex.clients.gcs.credentials import Credentials, Keyring
 from rayflex.clients.google import Google
 from rayflex.clients.serve import serve_setup
+from rayflex.inputs.pricing.table import PriceTable
 from rayflex.model.cluster import Cluster, Mode
 from rayflex.model.control import Handover, Released
 from rayflex.model.enrolment import Enrolment
@@ -25,6 +26,7 @@ from rayflex.platforms.compute import handover
 from rayflex.platforms.compute.launcher.in_force import cluster_in_force
 from rayflex.platforms.compute.launcher.unsupported import NO_TOKEN
 from rayflex.platforms.compute.permissions import lacking
+from rayflex.platforms.compute.prices import priced_cluster, priced_inventory
 from rayflex.ports import FanOut, Gcs, Handlers, Store
 
 if TYPE_CHECKING:
@@ -36,15 +38,21 @@ class ComputeSite:
     """Google's client is imported at the first call to Compute: a probe makes none."""
 
     def __init__(
-        self, enrolment: Enrolment, store: Store, google: Google, keyring: Keyring, fan_out: FanOut
+        self,
+        enrolment: Enrolment,
+        store: Store,
+        google: Google,
+        keyring: Keyring,
+        fan_out: FanOut,
+        prices: PriceTable,
     ) -> None:
         self._enrolment, self._store, self._google = enrolment, store, google
-        self._keyring, self._fan_out = keyring, fan_out
+        self._keyring, self._fan_out, self._prices = keyring, fan_out, prices
         self._instances: dict[str, Json] = {}
 
     @cached_property
     def cluster(self) -> Cluster:
-        cluster = cluster_in_force(self._enrolment)
+        cluster = priced_cluster(cluster_in_force(self._enrolment), self._enrolment, self._prices)
         has_token = self._keyring.is_for(cluster.key) and self._enrolment.auth_mode != "disabled"
         if has_token and not self._enrolment.token_secret and NO_TOKEN not in cluster.obstacles:
             return replace(cluster, obstacles=(*cluster.obstacles, NO_TOKEN))
@@ -69,6 +77,9 @@ class ComputeSite:
             )
         except Unavailable as error:
             return Unknown(str(error), error.cause)
+        inventory = priced_inventory(
+            inventory, self._instances, self._enrolment, self.cluster, self._prices, now
+        )
         if not self._enrolment.endpoint_group:
             return inventory
         return replace(inventory, route=read_route(self._zone, self._enrolment, inventory.machines))

@@ -15,6 +15,7 @@ from rayflex.platforms.compute.launcher import node_config
 from rayflex.platforms.compute.launcher.enrolling import Surroundings
 from rayflex.platforms.compute.launcher.file import LauncherFile, worker_types
 from rayflex.platforms.compute.listing import members_nearby
+from rayflex.platforms.compute.spot_pools import Region
 
 TEMPLATE = re.compile(
     r"(?:projects/([\w.:-]+)/)?((?:global|regions/[\w-]+)/instanceTemplates/[\w-]+)$", re.ASCII
@@ -23,18 +24,25 @@ FAMILY = re.compile(r"(?:projects/([\w.:-]+)/)?global/images/family/([\w-]+)$", 
 
 
 def survey(
-    google: Google, file: LauncherFile, path: str, pools: Mapping[str, list[str]] | None = None
+    google: Google,
+    file: LauncherFile,
+    path: str,
+    pools: Mapping[str, list[str]] | None = None,
+    *,
+    spot: bool = False,
 ) -> tuple[Surroundings, list[Machine]]:
-    """What the file leaves out, and the machines that the cluster has now. `pools` are zones."""
+    """What the file leaves out, and the machines that the cluster has now. `pools` are zones.
+
+    With `spot`, it finds pools for the groups that have none.
+    """
     project, home = file.provider.project_id, file.provider.availability_zone
-    configs, sources = {}, set()
+    configs, sources = {}, {}
     for name, node_type in worker_types(file).items():
         if not node_type.is_tpu:
             where = f"{path}: available_node_types.{name}.node_config"
             properties, source = node_config.instance_properties(node_type.node_config, where)
             check_properties(properties, where)
-            configs[name] = where, properties
-            sources.add(source)
+            configs[name], sources[name] = (where, properties), source
 
     zone = Zone(google, project, home)
     listed = zone.instances(file.cluster_name) + members_nearby(zone, file.cluster_name, home)
@@ -44,11 +52,16 @@ def survey(
     network = node_config.network_like(head) if head else []
     config = read_instance(head, file.cluster_name).config if head else ""
 
-    resources = {}
+    templates = {s: _properties(google, project, s) for s in set(sources.values()) if s}
+    region, resources, spot_pools = Region(google, project, home), {}, {}
     for name, (where, properties) in configs.items():
+        if not (places := (pools or {}).get(name)) and spot:
+            whole = templates.get(sources[name], {}) | properties
+            spot_pools[name] = region.spot_pools(whole, where)
+            places = [pool.zone for pool in spot_pools[name][:1]]
         if "machineType" not in properties:
             continue
-        for place in (pools or {}).get(name) or [home]:
+        for place in places or [home]:
             there = Zone(google, project, place)
             if (machine_type := there.machine_type(properties["machineType"])) is None:
                 raise BadInput(
@@ -56,7 +69,6 @@ def survey(
                     "Choose from `gcloud compute machine-types list`."
                 )
             resources[name] = node_config.machine_resources(machine_type, properties)
-    templates = {s: _properties(google, project, s) for s in sources if s}
     head_type = file.available_node_types[file.head_node_type]
     heads_family = node_config.boot_image(head_type.node_config)
     retired = {
@@ -65,7 +77,7 @@ def survey(
         if _is_retired(google, project, image)
     }
     members = [machine for machine, _ in vms if machine.role is not Role.OTHER]
-    return Surroundings(network, resources, config, templates, retired), members
+    return Surroundings(network, resources, config, templates, retired, spot_pools), members
 
 
 def _is_retired(google: Google, project: str, image: str) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from rayflex.clients.google import Google
+from rayflex.clients.price_list import PriceList
 from rayflex.platforms.kuberay.actions.conditions import LOCAL
 from rayflex.platforms.kuberay.api import Kubernetes
 from rayflex.platforms.kuberay.secrets import Secrets
@@ -19,3 +20,4 @@ class Access:
     clock: Callable[[], float]
     fan_out: FanOut
     manager: str = LOCAL
+    prices: PriceList | None = None

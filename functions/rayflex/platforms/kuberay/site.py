@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 
+from msgspec.structs import replace
+
 from rayflex.clients.gcs.client import connect
 from rayflex.clients.serve import serve_setup
 from rayflex.model.actions import Launch, Remove, Reroute, Tidy, WriteConditions
@@ -30,7 +32,7 @@ from rayflex.ports import Gcs, Handlers, Together
 class KubeRaySite(Reader):
     @property
     def cluster(self) -> Cluster:
-        return self.ray.cluster
+        return replace(self.ray.cluster, groups=self.groups)
 
     def inventory(
         self, ledger: Ledger, signals: Sequence[Signal], now: float

@@ -13,6 +13,7 @@ from flask import Flask, request
 from werkzeug.serving import WSGIRequestHandler, make_server
 
 from rayflex.inputs.validate import Json
+from rayflex.sandbox.compute.catalog import skus
 from rayflex.sandbox.compute.cloud import Cloud
 from rayflex.sandbox.compute.launch_checks import RETIRED_FAMILIES, disk_permissions
 from rayflex.sandbox.compute.machine_types import machine_type
@@ -50,6 +51,8 @@ class RestApi:
         self.unlisted: set[str] = set()  # names that a stale list leaves out
         self.denied: set[str] = set()  # permissions
         self.unreachable: set[str] = set()  # zones
+        self.not_offered: set[tuple[str, str]] = set()  # zones, each with a machine or card type
+        self.skus = list(skus())
         self.filter_quota = 750_000
         self.calls: Counter[str] = Counter()
         app = Flask(__name__)
@@ -69,6 +72,9 @@ class RestApi:
             ("GET", f"{ZONE}/operations", self.list_operations),
             ("GET", f"{ZONE}/operations/<name>", self.get_operation),
             ("GET", f"{ZONE}/machineTypes/<name>", self.get_machine_type),
+            ("GET", f"{ZONE}/acceleratorTypes/<name>", self.get_accelerator_type),
+            ("GET", "/compute/v1/projects/<project>/regions/<name>", self.get_region),
+            ("GET", "/v1/services/6F81-5844-456A/skus", self.list_skus),
             ("GET", f"{ZONE}/disks/<name>", self.get_disk),
             ("GET", "/compute/v1/projects/<project>/global/images/family/<name>", self.get_family),
             ("GET", "/compute/v1/<path:place>/instanceTemplates/<name>", self.get_template),
@@ -214,7 +220,22 @@ class RestApi:
         return _found(operation if operation.get("zone", zone) == zone else None, path)
 
     def get_machine_type(self, project: str, zone: str, name: str) -> Json:
-        return _found(machine_type(name), f"projects/{project}/zones/{zone}/machineTypes/{name}")
+        found = None if (zone, name) in self.not_offered else machine_type(name)
+        return _found(found, f"projects/{project}/zones/{zone}/machineTypes/{name}")
+
+    def get_accelerator_type(self, project: str, zone: str, name: str) -> Json:
+        found = None if (zone, name) in self.not_offered else {"name": name}
+        return _found(found, f"projects/{project}/zones/{zone}/acceleratorTypes/{name}")
+
+    def get_region(self, project: str, name: str) -> Json:
+        at = f"https://www.googleapis.com/compute/v1/projects/{project}/zones/{name}"
+        return {"name": name, "zones": [f"{at}-{end}" for end in ("a", "b", "c", "f", "ai1a")]}
+
+    def list_skus(self) -> Json:
+        """Unlike Compute, this API ends with an empty token."""
+        start = int(request.args.get("pageToken") or 0)
+        end = start + min(self.page_size, int(request.args.get("pageSize", 5000)))
+        return {"skus": self.skus[start:end], "nextPageToken": str(end) * (end < len(self.skus))}
 
     def get_disk(self, project: str, zone: str, name: str) -> Json:
         """A boot disk has its VM's name, and names the very image that it was made from."""
@@ -242,8 +263,12 @@ class RestApi:
 def _masked(items: list[Json]) -> list[Json]:
     if not (mask := re.search(r"\((.*)\)", request.headers.get("x-goog-fieldmask", ""))):
         return items
-    fields = mask[1].split(",")
-    return [{key: value for key, value in item.items() if key in fields} for item in items]
+    fields = dict(re.findall(r"(\w+)(?:\((\w+)\))?", mask[1]))  # a list may name one of its own
+
+    def kept(value: Any, inner: str) -> Any:
+        return [{k: v for k, v in each.items() if k == inner} for each in value] if inner else value
+
+    return [{k: kept(v, fields[k]) for k, v in item.items() if k in fields} for item in items]
 
 
 def _found(resource: T | None, path: str) -> T:

@@ -44,11 +44,14 @@ class Vm:
     def json(self) -> Json:
         times = {"lastStartTimestamp": self.started, "lastStopTimestamp": self.stopped}
         interface = self.properties["networkInterfaces"][0] | {"networkIP": self.ip}
+        zone = f"https://www.googleapis.com/compute/v1/projects/{self.project}/zones/{self.zone}"
+        kind = self.properties.get("machineType")
         return self.properties | {
+            **({"machineType": f"{zone}/machineTypes/{kind}"} if kind else {}),
             **{key: format_time(at) for key, at in times.items() if at},
             "id": self.id,
             "name": self.name,
-            "zone": f"https://www.googleapis.com/compute/v1/projects/{self.project}/zones/{self.zone}",
+            "zone": zone,
             "status": self.status,
             "creationTimestamp": format_time(self.created),
             "labels": self.labels,

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from rayflex.inputs.policy import read_policy
 from rayflex.inputs.prices import with_pools, with_prices
 from rayflex.inputs.validate import Amount, Json, resources, shaped
-from rayflex.model.cluster import DASHBOARD_PORT, GCS_PORT, Cluster, Group, Resources
+from rayflex.model.cluster import DASHBOARD_PORT, GCS_PORT, Cluster, Group, Pool, Resources
 from rayflex.model.enrolment import Container, Enrolment, Template, cluster_key
 from rayflex.model.errors import BadInput
 from rayflex.platforms.compute.launcher import node_config
@@ -41,6 +41,7 @@ class Surroundings:
     templates: Mapping[str, Json] = field(default_factory=dict)  # instance templates' properties
     # By image family that has no image left: the head's image of it, or empty.
     retired: Mapping[str, str] = field(default_factory=dict)
+    spot_pools: Mapping[str, tuple[Pool, ...]] = field(default_factory=dict)  # by node type
 
 
 def enrolment(
@@ -76,10 +77,11 @@ def enrolment(
             inherited = found.templates.get(template.instance_template, {})
             in_the_way += of_group(group, template, secret, inherited, found.retired)
     idle, speed = file.idle_timeout_minutes * 60, file.upscaling_speed
+    pooled = with_pools(with_prices(groups, choices.prices, "--price"), choices.pools, zone)
     cluster = Cluster(
         key=cluster_key(project, zone, file.cluster_name),
         name=file.cluster_name,
-        groups=with_pools(with_prices(groups, choices.prices, "--price"), choices.pools, zone),
+        groups=tuple(replace(g, pools=g.pools or found.spot_pools.get(g.name, ())) for g in pooled),
         max_workers=file.max_workers,
         mode=choices.mode,
         policy=read_policy(choices.policy, "--set", idle_timeout=idle, upscaling_speed=speed),
@@ -109,6 +111,7 @@ def enrolment(
         options=tuple(choices.flags()),
         file="" if path == "-" else path,
         gcs_wait=gcs_wait(passed_on),
+        inherited={name: node_config.billed(each) for name, each in found.templates.items()},
     )
     return replace(result, cluster=cluster_in_force(result))
 

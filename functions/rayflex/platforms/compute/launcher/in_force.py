@@ -5,12 +5,20 @@ This is worked out whenever one is opened, so that it also holds for those store
 
 from msgspec.structs import replace
 
-from rayflex.model.cluster import Cluster
+from rayflex.model.cluster import Cluster, Group
 from rayflex.model.enrolment import Enrolment
 from rayflex.platforms.compute.launcher import worker_commands
+from rayflex.platforms.compute.launcher.node_config import is_spot
 from rayflex.platforms.compute.launcher.unsupported import said_once
 
 LONGEST = 1e9  # that a policy can hold
+
+
+def _placed(group: Group, enrolment: Enrolment) -> Group:
+    template = enrolment.templates.get(group.name)
+    properties = enrolment.properties(group.name) or (template.properties if template else {})
+    group = replace(group, machine_type=properties.get("machineType", ""))
+    return group if group.pools else replace(group, zone=enrolment.zone, spot=is_spot(properties))
 
 
 def cluster_in_force(enrolment: Enrolment) -> Cluster:
@@ -24,6 +32,5 @@ def cluster_in_force(enrolment: Enrolment) -> Cluster:
         texts += [template.properties.get("metadata", "") for template in templates]
         wait = max(policy.lost_head_timeout, enrolment.gcs_wait, worker_commands.gcs_wait(texts))
         policy = replace(policy, lost_head_timeout=float(min(wait, LONGEST)))
-    types = {name: t.properties.get("machineType", "") for name, t in enrolment.templates.items()}
-    groups = tuple(replace(g, machine_type=types.get(g.name, "")) for g in cluster.groups)
+    groups = tuple(_placed(group, enrolment) for group in cluster.groups)
     return replace(cluster, groups=groups, obstacles=said_once(obstacles), policy=policy)

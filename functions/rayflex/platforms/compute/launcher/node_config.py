@@ -23,8 +23,25 @@ def as_maps(value: object) -> list[Json]:
     return [as_map(each) for each in value] if isinstance(value, list) else []
 
 
-def _name(url: object) -> str:
+def name_of(url: object) -> str:
     return str(url).rpartition("/")[2]
+
+
+def is_local_ssd(disk: Json) -> bool:
+    kind = name_of(as_map(disk.get("initializeParams")).get("diskType", ""))
+    return disk.get("type") == "SCRATCH" or kind == "local-ssd"
+
+
+def is_spot(properties: Json) -> bool:
+    scheduling = as_map(properties.get("scheduling"))
+    return bool(scheduling.get("preemptible")) or scheduling.get("provisioningModel") == "SPOT"
+
+
+def billed(properties: Json) -> Json:
+    """The little of them that bears on a price. The rest may hold secrets."""
+    keys = properties.keys() & {"machineType", "guestAccelerators", "scheduling"}
+    ssds = [{"type": "SCRATCH"} for disk in as_maps(properties.get("disks")) if is_local_ssd(disk)]
+    return {key: properties[key] for key in sorted(keys)} | {"disks": ssds}
 
 
 def boot_disk(config: Json) -> Json:
@@ -50,19 +67,19 @@ def instance_properties(config: Json, where: str) -> tuple[Json, str]:
             properties[key] = {name: value for part in maps for name, value in part.items()}
     # A bulk launch takes bare names where a single insert takes URLs.
     if "machineType" in properties:
-        properties["machineType"] = _name(properties["machineType"])
+        properties["machineType"] = name_of(properties["machineType"])
     if "resourcePolicies" in properties:
         policies = shaped(properties["resourcePolicies"], list[str], f"{where}.resourcePolicies")
-        properties["resourcePolicies"] = [_name(policy) for policy in policies]
+        properties["resourcePolicies"] = [name_of(policy) for policy in policies]
     for key in ("disks", "guestAccelerators"):
         shaped(properties.get(key, []), list[Json], f"{where}.{key}")
     for card in properties.get("guestAccelerators", []):
-        card["acceleratorType"] = _name(card.get("acceleratorType", ""))
+        card["acceleratorType"] = name_of(card.get("acceleratorType", ""))
     for disk in properties.get("disks", []):
         if "zones/" in str(disk.get("source")):  # a regional disk keeps its URL
-            disk["source"] = _name(disk["source"])
+            disk["source"] = name_of(disk["source"])
         if "diskType" in (parameters := as_map(disk.get("initializeParams"))):
-            parameters["diskType"] = _name(parameters["diskType"])
+            parameters["diskType"] = name_of(parameters["diskType"])
     return properties, source
 
 

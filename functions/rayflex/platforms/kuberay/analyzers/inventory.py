@@ -9,7 +9,7 @@ from rayflex.platforms.kuberay.analyzers.bundle import Bundle, newest_warning
 from rayflex.platforms.kuberay.analyzers.pods import trouble_of
 from rayflex.platforms.kuberay.analyzers.service import read_route
 from rayflex.platforms.kuberay.analyzers.table import OF_MISSING_PODS, notes_on
-from rayflex.platforms.kuberay.objects.kinds import CLUSTER_LABEL, seconds
+from rayflex.platforms.kuberay.objects.kinds import CLUSTER_LABEL, is_spot, seconds
 from rayflex.platforms.kuberay.objects.pod import Pod
 from rayflex.platforms.kuberay.objects.spec import GroupSpec
 
@@ -60,6 +60,7 @@ def _machine(bundle: Bundle, pod: Pod, group: GroupSpec | None, head_ready: floa
         stopped=pod.ended,
         runs=pod.runs,
         zone=node.zone if node else "",
+        spot=is_spot(node.metadata.labels if node else pod.spec.node_selector),
         ip=pod.status.pod_ip,
         ready=pod.runs_ray and not is_lost,
         probes_proxy=bundle.probes_proxy(pod) and not trouble,

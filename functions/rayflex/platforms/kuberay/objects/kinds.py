@@ -17,6 +17,7 @@ GROUP_LABEL = "ray.io/group"
 OWNER_LABEL = "ray.io/originated-from-cr-name"
 ROUTE_LABEL = "rayflex.dev/route"
 OPERATOR = "ray.io/kuberay-operator"
+GKE = "cloud.google.com/gke-"
 
 
 def read(raw: object, shape: type[T], where: str) -> T:
@@ -25,6 +26,14 @@ def read(raw: object, shape: type[T], where: str) -> T:
 
 def seconds(time: datetime | None, otherwise: float = 0) -> float:
     return time.timestamp() if time else otherwise
+
+
+def is_spot(labels: Mapping[str, Scalar]) -> bool:
+    """By a node's labels, or a pod's selector of them."""
+    return any(
+        labels.get(GKE + market) in ("true", True) or labels.get(f"{GKE}provisioning") == market
+        for market in ("spot", "preemptible")
+    )
 
 
 class Part(Struct, rename="camel", omit_defaults=True):

@@ -39,6 +39,7 @@ from rayflex.platforms.kuberay.objects.ray_cluster import RayCluster
 from rayflex.platforms.kuberay.owners import owners_counts, owners_patch, stale_copies
 from rayflex.platforms.kuberay.reading.container_logs import ContainerLogs
 from rayflex.platforms.kuberay.reading.node_vms import with_lost_hosts
+from rayflex.platforms.kuberay.reading.prices import priced
 from rayflex.platforms.unlisted import ask_directly, confirmed_gone, unlisted
 
 
@@ -46,6 +47,7 @@ class Reader:
     def __init__(self, access: Access, ray: RayCluster) -> None:
         self.access, self.api, self.ray = access, access.api, ray
         self.logs = ContainerLogs(self.api)
+        self.groups = ray.cluster.groups  # priced, once its pods have been read
 
     def _list(self, resource: str, shape: type[T], **query: str) -> list[T]:
         """Unlike a saved file, the API has no stray nulls; dropping them would double the cost."""
@@ -121,6 +123,8 @@ class Reader:
         if is_wrong or is_behind or (ray.owner and not ray.owner.is_well):
             is_wrong |= not all(pod.is_ready for pod in bundle.submitters())
             inventory = read_inventory(self.with_events(bundle, of_pods=is_wrong))
+        if self.access.prices:
+            inventory, self.groups = priced(inventory, bundle, self.access.prices.table())
         machines, moves = inventory.machines, owners_counts(ray, pods, {})
         if ray.cluster.mode.includes(Mode.ASSIST):
             machines = with_lost_hosts(self.access, machines, pods, nodes, ledger, signals)

@@ -1,0 +1,1 @@
+"""Google's list prices: what a machine is made of, and what each part costs."""

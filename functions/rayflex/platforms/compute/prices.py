@@ -1,0 +1,82 @@
+"""List prices for a cluster's groups, pools and VMs, where none was typed."""
+
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from rayflex.inputs.pricing.shapes import LOCAL_SSD, Shape, shape_of
+from rayflex.inputs.pricing.table import PriceTable
+from rayflex.inputs.validate import Json
+from rayflex.model.cluster import Cluster, Group
+from rayflex.model.enrolment import Enrolment, region_of
+from rayflex.model.machines import Inventory, Machine, Role
+from rayflex.platforms.compute.launch.markets import OWN_MODELS
+from rayflex.platforms.compute.launcher.node_config import as_map, as_maps, is_local_ssd, name_of
+
+REMEDY = "Give it one, with `rayflex enroll --price`."
+
+
+def _shape(properties: Json) -> Shape | None:
+    """Of a VM, or of what a launch asks for."""
+    shape = shape_of(name_of(properties.get("machineType", "")))
+    attached = as_maps(properties.get("guestAccelerators"))
+    if shape is None or len(attached) > 1:
+        return None
+    for card in attached:
+        count = float(card.get("acceleratorCount", 1))
+        shape = shape._replace(card=name_of(card.get("acceleratorType", "")), cards=count)
+    # A VM lists those that come with its type, and a launch does not.
+    ssds = sum(map(is_local_ssd, as_maps(properties.get("disks"))))
+    return shape._replace(ssd_gib=max(shape.ssd_gib, ssds * LOCAL_SSD))
+
+
+def _price(table: PriceTable, properties: Json, zone: str, *, spot: bool) -> float | None:
+    if not spot and as_map(properties.get("scheduling")).get("provisioningModel") in OWN_MODELS:
+        return None  # these have rates of their own
+    return table.price(_shape(properties), region_of(zone), spot=spot)
+
+
+def priced_cluster(cluster: Cluster, enrolment: Enrolment, table: PriceTable) -> Cluster:
+    def priced(group: Group) -> Group:
+        properties, home = enrolment.properties(group.name), enrolment.zone
+        prices = {spot: _price(table, properties, home, spot=spot) for spot in (False, True)}
+        group = replace(group, on_demand_price=prices[False])
+        if group.cost is not None:
+            return group
+        pools = (p if p.cost is not None else replace(p, cost=prices[p.spot]) for p in group.pools)
+        return replace(group, pools=tuple(pools), cost=None if group.pools else prices[group.spot])
+
+    return replace(cluster, groups=tuple(map(priced, cluster.groups)))
+
+
+def priced_inventory(
+    inventory: Inventory,
+    instances: Mapping[str, Json],
+    enrolment: Enrolment,
+    cluster: Cluster,
+    table: PriceTable,
+    now: float,
+) -> Inventory:
+    """`cluster` is the priced one. A VM may be of another type or market than its group is now."""
+    typed = {group.name: group for group in enrolment.cluster.groups}
+    groups = {group.name: group for group in cluster.groups}
+
+    def offered(among: Mapping[str, Group], machine: Machine) -> float | None:
+        if machine.role is not Role.WORKER or not (group := among.get(machine.group)):
+            return None
+        offering = group.offering_in(machine.zone, spot=machine.spot)
+        return offering.price if offering.pool else group.cost
+
+    def priced(machine: Machine) -> Machine:
+        if machine.role is Role.OTHER or offered(typed, machine) is not None:
+            return machine
+        price = _price(table, instances[machine.id], machine.zone, spot=machine.spot)
+        return machine if price == offered(groups, machine) else replace(machine, price=price)
+
+    if not any(o.price is None for group in typed.values() for o in group.offerings):
+        notes = []
+    else:
+        unknown = {o.group for g in cluster.groups if g.max for o in g.offerings if o.price is None}
+        notes = list(table.notes(unknown, now, REMEDY))
+    machines = tuple(map(priced, inventory.machines)) if table.rates else inventory.machines
+    return replace(inventory, machines=machines, notes=(*inventory.notes, *notes))
