@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from rayflex.cli import doctor
 from rayflex.clients.price_list import PriceList
 from rayflex.controller.sweep import sweep_clusters
 from rayflex.inputs.pricing.table import DAY, PRICES_NOTE
@@ -158,3 +159,13 @@ def test_a_local_installation_fetches_only_once_it_has_a_vm_cluster(world):
     for _ in range(2):
         sweep_clusters(wire(environment))
     assert world.api.calls["list_skus"] == 1
+
+
+def test_doctor_says_why_there_are_no_prices_and_does_not_fail_them(world, monkeypatch):
+    monkeypatch.setenv("RAYFLEX_HOME", str(world.folder))
+    monkeypatch.setenv("RAYFLEX_STAND_IN", world.api.url)
+    world.trouble("list_skus", 403, "The API is disabled.")
+    PriceList(world.store, world.google, lambda: world.now).refresh()
+
+    [check] = (check for check in doctor._checks(wait=0) if check.name == "prices")
+    assert check.passed and "The API is disabled." in check.message
