@@ -78,3 +78,5 @@ def test_a_node_id_cannot_hold_what_would_abort_gcs(text):
 def test_no_message_has_a_field_that_can_do_harm():
     assert not pb.Nothing.DESCRIPTOR.fields  # the request of the state read, and of CheckAlive
     assert not {4, 5, 6} & {*pb.AutoscalerReport.DESCRIPTOR.fields_by_number}  # infeasible work
+    assert [*pb.ActorFilter.DESCRIPTOR.fields_by_number] == [3]  # and no id, whose length matters
+    assert [*pb.TaskFilter.DESCRIPTOR.fields_by_number] == [5, 6]

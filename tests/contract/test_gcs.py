@@ -12,16 +12,20 @@ from types import SimpleNamespace
 
 import pytest
 
+from rayflex.clients.gcs import work_tables
 from rayflex.clients.gcs.client import connect
 from rayflex.clients.gcs.credentials import Credentials, Keyring
+from rayflex.clients.gcs.work_names import TASKS_FROM
 from rayflex.model.actions import Drain, Report, Result, Unregister
 from rayflex.model.cluster import Cluster, Mode
 from rayflex.model.gcs import Failed, Launches, Request, Requested, Starting
 from rayflex.model.ledger import Ledger
 from rayflex.model.machines import Inventory, Machine, Phase, Role
 from rayflex.model.plan import Snapshot
+from rayflex.rules import wording
 from rayflex.rules.decide import decide
 from rayflex.rules.ray_versions import DRAIN_FROM, UNREGISTER_FROM
+from rayflex.rules.state.fingerprints import gcs_fingerprint
 from rayflex.sandbox.processes import wait_for
 from tests.support.certificates import certificate
 from tests.support.older_ray import python_with
@@ -129,6 +133,96 @@ def test_demand_gangs_and_busy_and_idle_nodes_are_read(ray):
     assert (node.state, node.total["watched"], len(node.gangs)) == ("busy", 2, 1)
     wait_for("its idling", lambda: ray.node("watched").idle_for > 1, 30)
     assert ray.node("watched").state == "idle"
+
+
+def named(holders):
+    return sorted(map(wording.holder, holders))
+
+
+SUBMITTED = """
+ray.shutdown()
+config = ray.job_config.JobConfig(metadata={"job_submission_id": "train-7", "key": "s3cret"})
+_ = ray.init(job_config=config, runtime_env={"env_vars": {"KEY": "s3cret"}})
+Model = ray.remote(type("Model", (), {}))
+"""
+
+
+@ray_from(2, 8)
+def test_actors_and_gangs_are_named_where_they_run_and_while_they_wait(ray):
+    ray.start_worker("named", '--resources={"named": 4}')
+    with ray.driver() as driver:
+        driver.run(SUBMITTED)
+        driver.run("a = Model.options(name='n' * 500, resources={'named': 1}, num_cpus=0).remote()")
+        driver.run("b = Model.options(resources={'absent': 1}, num_cpus=1).remote()")
+        driver.run("kept = ray.util.placement_group([{'named': 2}], name='kept')")
+        driver.run("late = ray.util.placement_group([{'absent': 2}])")
+        wait_for("the names", lambda: len(ray.node("named").holders) == 2, 60)
+        wait_for("the waiting", lambda: len(ray.read().waiting) == 2, 30)
+        wait_for("the claims", lambda: ray.node("named").claimed["named"] == 3, 30)
+        state, node = ray.read(), ray.node("named")
+        with ray.gcs() as gcs:
+            brief = gcs.read(brief=True)
+
+        inside = "ray.util.scheduling_strategies.PlacementGroupSchedulingStrategy(kept)"
+        driver.run(f"c = Model.options(num_cpus=0, scheduling_strategy={inside}).remote()")
+        wait_for("its use", lambda: (n := ray.node("named")).actors == 2 and not n.reserved, 60)
+
+    assert named(node.holders) == [
+        f"actor {'n' * 63}… of job train-7",
+        "placement group kept of job train-7",
+    ]
+    assert (node.jobs, node.actors, node.has_tasks) == (("train-7",), 1, False)
+    assert node.reserved == {"named": 2} and "s3cret" not in repr(state)
+    assert [wording.whose(work, state.waiting) for work in (*state.demand, *state.gangs)] == [
+        " (actor Model of job train-7)",
+        " of job train-7",
+    ]
+    assert not brief.waiting and not any(node.holders for node in brief.nodes)
+    assert gcs_fingerprint(brief, is_capped=False) == gcs_fingerprint(state, is_capped=False)
+
+
+@ray_from(2, 8)
+def test_an_actor_with_no_options_is_named_while_it_waits_and_the_limit_is_kept(monkeypatch, ray):
+    ray.start_worker("crowded", "--num-cpus=0", '--resources={"crowded": 2}')
+    with ray.driver() as driver:
+        driver.run(SUBMITTED)
+        driver.run("Placed = Model.options(resources={'crowded': 1}, num_cpus=0)")
+        driver.run("two = [Placed.remote(), Placed.remote()]")
+        wait_for("both", lambda: ray.node("crowded").actors == 2, 60)
+        assert named(ray.node("crowded").holders) == ["2 actors Model of job train-7"]
+
+        if cpus := sum(node.total.get("CPU", 0) for node in ray.read().nodes if node.alive):
+            driver.run(f"assert ray.util.placement_group([{{'CPU': 1}}] * {cpus:g}).wait(30)")
+        driver.run("plain = Model.remote()")
+        waiting = wait_for("its name", lambda: ray.read().waiting, 30)
+        assert [(who.name, who.needs) for who in waiting] == [("Model", {"CPU": 1})]
+
+        monkeypatch.setattr(work_tables, "MOST_ROWS", 1)
+        node = ray.node("crowded")
+        assert node.actors is None and sum(who.count for who in node.holders) <= 1
+
+
+@ray_from(*TASKS_FROM)
+def test_tasks_are_named_by_their_job_and_a_detached_actor_outlives_its_own(ray):
+    ray.start_worker("tasked", '--resources={"tasked": 2}')
+    with ray.driver() as driver:
+        job = driver.run("import time; ray.get_runtime_context().get_job_id()")
+        driver.run("f = ray.remote(resources={'tasked': 1})(lambda: time.sleep(600))")
+        driver.run("tasks = [f.remote(), f.remote()]")
+        wait_for("the task", lambda: ray.node("tasked").holders and ray.read().waiting, 60)
+        node = ray.node("tasked")
+        assert named(node.holders) == named(ray.read().waiting) == [f"tasks of job {job}"]
+        assert node.has_tasks and node.jobs == (job,)
+
+        options = "name='left', lifetime='detached', num_cpus=0, resources={'tasked': 1}"
+        driver.run(f"a = ray.remote(type('A', (), {{}})).options({options}).remote()")
+        driver.run("ray.get(a.__ray_ready__.remote())")
+        space = driver.run("ray.get_runtime_context().namespace")
+
+    left = [f"actor left of ended job {job}"]
+    wait_for("the job's end", lambda: named(ray.node("tasked").holders) == left, 60)
+    with ray.driver() as driver:
+        driver.run(f"ray.kill(ray.get_actor('left', {space!r}))")
 
 
 @ray_from(2, 6)

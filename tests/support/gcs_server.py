@@ -1,6 +1,7 @@
 """Simulated Ray behind GCS's own wire protocol, for clusters too large to run."""
 
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from types import SimpleNamespace
 
 import grpc
@@ -9,13 +10,14 @@ from rayflex.clients.gcs import gcs_pb2 as pb
 from rayflex.model.gcs import NodeId
 
 STATUS = {"busy": 1, "dead": 2, "idle": 3, "draining": 4}
+JOB, ALIVE = b"\1\0\0\0", 2
 
 
 class GcsServer(grpc.GenericRpcHandler):
     def __init__(self, ray, lock, address):
         self._ray, self._lock, self._report = ray, lock, pb.AutoscalerReport()
         self._server = grpc.server(ThreadPoolExecutor(8), [self])
-        self._server.add_insecure_port(address)
+        self.port = self._server.add_insecure_port(address)
         self._server.start()
 
     def close(self):
@@ -56,6 +58,28 @@ class GcsServer(grpc.GenericRpcHandler):
                 id=bytes.fromhex(raylet.id.hex), started_ms=int(raylet.started * 1000), death=death
             )
         return nodes
+
+    def GetAllJobInfo(self, _):
+        return pb.JobList(jobs=[{"id": JOB}])
+
+    def GetAllActorInfo(self, data):
+        request = pb.ActorsRequest.FromString(data)
+        alive = (
+            pb.Actor(
+                job=JOB,
+                state=ALIVE,
+                place={"node": bytes.fromhex(raylet.id.hex)},
+                class_name="Actor",
+                resources=actor,
+            )
+            for raylet in self._ray.alive
+            for actor in raylet.actors
+            if request.filter.state == ALIVE
+        )
+        return pb.ActorList(actors=islice(alive, request.limit or None))
+
+    def GetTaskEvents(self, _):
+        pass
 
     def CheckAlive(self, _):
         return pb.Alive(ray_version=".".join(map(str, self._ray.version)))

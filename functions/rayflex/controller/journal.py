@@ -10,7 +10,8 @@ from rayflex.ports import Services
 def _gist(ledger: Ledger) -> object:
     stages = {id: record.stage for id, record in ledger.records.items()}
     conditions = [(c.type, c.status, c.reason) for c in ledger.conditions]
-    return stages, conditions, ledger.intents, ledger.notices, ledger.backoffs
+    named = {id: r.work.is_held for id, r in ledger.records.items() if r.work and r.work.noted}
+    return stages, named, conditions, ledger.intents, ledger.notices, ledger.backoffs
 
 
 def _is_news(round: Round) -> bool:

@@ -16,7 +16,7 @@ from rayflex.logs import log
 from rayflex.model.actions import Outcome, Result
 from rayflex.model.errors import Unavailable
 from rayflex.model.ledger import Ledger
-from rayflex.model.plan import Plan, Round
+from rayflex.model.plan import Plan, Round, Snapshot
 from rayflex.model.signals import Kind, Signal
 from rayflex.ports import Held, Lease, LeaseLost, Services, Site
 from rayflex.rules.decide import decide
@@ -29,11 +29,17 @@ MOST_PASSES = 3  # after these, a timer takes over: one delivery must not run fo
 
 
 def preview(services: Services, site: Site, signals: Sequence[Signal] = ()) -> Plan:
-    """What a round would decide now. It takes no lease and writes nothing."""
+    return look_at(services, site, signals)[1]
+
+
+def look_at(
+    services: Services, site: Site, signals: Sequence[Signal] = ()
+) -> tuple[Snapshot, Plan]:
+    """What a round would read and decide now. It takes no lease and writes nothing."""
     ledger = services.store.ledger(site.cluster.key)
     with observed(site, ledger, signals, services.clock()) as (snapshot, _):
         pause = pause_of(services.store, site.cluster)
-        return decide(structs.replace(snapshot, pause=pause), ledger, signals)
+        return snapshot, decide(structs.replace(snapshot, pause=pause), ledger, signals)
 
 
 def run_round(services: Services, cluster: str, signals: Sequence[Signal]) -> None:

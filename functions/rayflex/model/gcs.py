@@ -6,6 +6,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 from rayflex.model.cluster import Resources
+from rayflex.model.work import Holder
 
 
 class LabelRule(Struct, frozen=True, order=True):
@@ -88,12 +89,22 @@ class Node(Struct, frozen=True, omit_defaults=True):
     labels: dict[str, str] = {}
     gangs: frozenset[str] = frozenset()  # those with a bundle here
     jobs: tuple[str, ...] = ()  # the names of those with an actor or a task here, if known
+    holders: tuple[Holder, ...] = ()  # the first few
+    actors: int | None = None  # how many are here. None: its work is not known in full.
+    has_tasks: bool = False  # more is claimed than its actors and gangs account for
+    reserved: Resources = {}  # by gangs in which nothing runs here
     drained: bool = False  # it ended by a drain
     death: str = ""  # GCS's words for why it is dead
 
     @property
     def alive(self) -> bool:
         return self.state is not NodeState.DEAD
+
+    @property
+    def claimed(self) -> Resources:
+        """Of each resource that it has, whether by work or by a reservation."""
+        own = (name for name in self.total if not name.startswith("node:"))
+        return {name: round(self.total[name] - self.available.get(name, 0), 4) for name in own}
 
 
 class Requested(Struct, frozen=True):
@@ -140,6 +151,7 @@ class GcsState(Struct, frozen=True, tag="gcs"):
     ray_version: tuple[int, ...] = ()
     has_monitor: bool = False  # Ray's own autoscaler process has announced itself
     monitor_is_silent: bool = False  # and has not been heard from since this head started
+    waiting: tuple[Holder, ...] = ()  # whose the demand and the gangs are, as far as is known
 
     @property
     def heads(self) -> frozenset[str]:

@@ -12,7 +12,7 @@ from rayflex.model.route import ServeSetup
 from rayflex.model.signals import Event
 from rayflex.model.status import Condition, ConditionType, Fault
 from rayflex.model.usage import Usage
-from rayflex.model.work import Work
+from rayflex.model.work import Order, Work
 
 # A new field with a default keeps the version. Any other change raises it, a new enum member too.
 VERSION = 1
@@ -183,6 +183,7 @@ class Ledger(Struct, frozen=True, omit_defaults=True):
     floors: tuple[str, str] = ("", "")  # digests of the floor and the legacy floor
     legacy_floor_is_newer: bool = False
     usage: Usage | None = None
+    orders: dict[str, Order] = {}  # by intent, or by group where an operator makes the machines
     # For the probe, which reads no platform.
     gcs_address: str = ""
     gcs_fingerprint: str = ""

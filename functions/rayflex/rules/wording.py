@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from rayflex.model.cluster import Resources
 from rayflex.model.gcs import Gang, Request
+from rayflex.model.work import Holder, WorkKind
 
 
 def span(seconds: float) -> str:
@@ -52,3 +53,26 @@ def work(item: Request | Gang) -> str:
     bundles = "; ".join(f"{bundle.count} of {_shape(bundle)}" for bundle in item.bundles[:3])
     more = "; …" if len(item.bundles) > 3 else ""
     return f"placement group {item.name or item.id} ({item.strategy}: {bundles}{more})"
+
+
+def price(hourly: float | None) -> str:
+    return "an unknown price" if hourly is None else f"{round(hourly, 4):g} an hour"
+
+
+def holder(who: Holder) -> str:
+    kind = f"{who.count} actors" if who.count > 1 else who.kind
+    job = f"of ended job {who.job}" if who.job_has_ended else f"of job {who.job}"
+    return " ".join(filter(None, [kind, who.name, job]))
+
+
+def holders(all: Iterable[Holder]) -> str:
+    return some(map(holder, all))
+
+
+def whose(item: Request | Gang, waiting: Iterable[Holder]) -> str:
+    """To follow the words for waiting work. It is empty if that is not known."""
+    if isinstance(item, Gang):
+        return next((f" of job {who.job}" for who in waiting if who.gang == item.id), "")
+    alike = (who for who in waiting if who.kind is not WorkKind.GANG)
+    names = holders(who for who in alike if who.needs == item.resources)
+    return f" ({names})" if names else ""

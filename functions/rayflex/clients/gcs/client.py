@@ -1,18 +1,21 @@
 """The calls that Rayflex makes to GCS, each with a deadline."""
 
 import re
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
 import grpc
-from google.protobuf.message import Message
+from google.protobuf.message import DecodeError, Message
 from grpc import StatusCode
 from msgspec.structs import replace
 
 from rayflex.clients.gcs import gcs_pb2 as pb
 from rayflex.clients.gcs.credentials import Credentials
 from rayflex.clients.gcs.messages import has_reported, read_state, report_request
+from rayflex.clients.gcs.work_names import with_names
+from rayflex.clients.gcs.work_tables import Tables
 from rayflex.model.actions import DONE, Drain, Outcome, Report, Result, Unregister
 from rayflex.model.errors import Unavailable
 from rayflex.model.gcs import GcsState, NodeId
@@ -26,6 +29,7 @@ DEADLINE = 5.0
 # GCS passes a drain on to the node, which may be frozen; and it never answers the
 # unregistering of a node that is already dead.
 SHORT_DEADLINE = 2.0
+NAMES_DEADLINE = 1.0  # for all of those calls together: a repair may be waiting behind them
 DRAIN_IDLE, DRAIN_PREEMPTED = 1, 2
 UNEXPECTED_TERMINATION = 2
 OPTIONS = (
@@ -101,12 +105,23 @@ class GcsClient:
             fault = self._fault(error)
             return Unknown(fault.message, fault.cause)
         state = read_state(status, infos, legacy_floor)
-        return replace(
+        state = replace(
             state,
             ray_version=tuple(int(number) for number in re.findall(r"\d+", version)[:3]),
             has_monitor=has_monitor,
             monitor_is_silent=has_monitor and not has_reported(state, status, older_report),
         )
+        until = time.monotonic() + NAMES_DEADLINE
+
+        def ask(method: str, request: Message, reply: type[M]) -> M | None:
+            if (left := until - time.monotonic()) <= 0:
+                return None
+            try:
+                return self._call(method, request, reply, left)
+            except (grpc.RpcError, DecodeError):
+                return None
+
+        return with_names(state, status, Tables(ask))
 
     def _answers_from_memory(self) -> bool:
         """The KV is in Redis, if there is one, and this call is not. gRPC's health is no help."""

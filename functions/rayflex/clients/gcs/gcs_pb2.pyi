@@ -306,3 +306,166 @@ class PutRequest(_message.Message):
     overwrite: bool
     namespace: bytes
     def __init__(self, key: _Optional[bytes] = ..., value: _Optional[bytes] = ..., overwrite: _Optional[bool] = ..., namespace: _Optional[bytes] = ...) -> None: ...
+
+class ActorsRequest(_message.Message):
+    __slots__ = ("limit", "filter")
+    LIMIT_FIELD_NUMBER: _ClassVar[int]
+    FILTER_FIELD_NUMBER: _ClassVar[int]
+    limit: int
+    filter: ActorFilter
+    def __init__(self, limit: _Optional[int] = ..., filter: _Optional[_Union[ActorFilter, _Mapping]] = ...) -> None: ...
+
+class ActorFilter(_message.Message):
+    __slots__ = ("state",)
+    STATE_FIELD_NUMBER: _ClassVar[int]
+    state: int
+    def __init__(self, state: _Optional[int] = ...) -> None: ...
+
+class ActorList(_message.Message):
+    __slots__ = ("status", "actors")
+    STATUS_FIELD_NUMBER: _ClassVar[int]
+    ACTORS_FIELD_NUMBER: _ClassVar[int]
+    status: CallStatus
+    actors: _containers.RepeatedCompositeFieldContainer[Actor]
+    def __init__(self, status: _Optional[_Union[CallStatus, _Mapping]] = ..., actors: _Optional[_Iterable[_Union[Actor, _Mapping]]] = ...) -> None: ...
+
+class Actor(_message.Message):
+    __slots__ = ("job", "state", "place", "name", "class_name", "resources")
+    class ResourcesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    JOB_FIELD_NUMBER: _ClassVar[int]
+    STATE_FIELD_NUMBER: _ClassVar[int]
+    PLACE_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    CLASS_NAME_FIELD_NUMBER: _ClassVar[int]
+    RESOURCES_FIELD_NUMBER: _ClassVar[int]
+    job: bytes
+    state: int
+    place: Place
+    name: str
+    class_name: str
+    resources: _containers.ScalarMap[str, float]
+    def __init__(self, job: _Optional[bytes] = ..., state: _Optional[int] = ..., place: _Optional[_Union[Place, _Mapping]] = ..., name: _Optional[str] = ..., class_name: _Optional[str] = ..., resources: _Optional[_Mapping[str, float]] = ...) -> None: ...
+
+class Place(_message.Message):
+    __slots__ = ("node",)
+    NODE_FIELD_NUMBER: _ClassVar[int]
+    node: bytes
+    def __init__(self, node: _Optional[bytes] = ...) -> None: ...
+
+class JobsRequest(_message.Message):
+    __slots__ = ("limit", "only", "skip_submission", "skip_drivers")
+    LIMIT_FIELD_NUMBER: _ClassVar[int]
+    ONLY_FIELD_NUMBER: _ClassVar[int]
+    SKIP_SUBMISSION_FIELD_NUMBER: _ClassVar[int]
+    SKIP_DRIVERS_FIELD_NUMBER: _ClassVar[int]
+    limit: int
+    only: str
+    skip_submission: bool
+    skip_drivers: bool
+    def __init__(self, limit: _Optional[int] = ..., only: _Optional[str] = ..., skip_submission: _Optional[bool] = ..., skip_drivers: _Optional[bool] = ...) -> None: ...
+
+class JobList(_message.Message):
+    __slots__ = ("status", "jobs")
+    STATUS_FIELD_NUMBER: _ClassVar[int]
+    JOBS_FIELD_NUMBER: _ClassVar[int]
+    status: CallStatus
+    jobs: _containers.RepeatedCompositeFieldContainer[Job]
+    def __init__(self, status: _Optional[_Union[CallStatus, _Mapping]] = ..., jobs: _Optional[_Iterable[_Union[Job, _Mapping]]] = ...) -> None: ...
+
+class Job(_message.Message):
+    __slots__ = ("id", "has_ended", "config")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    HAS_ENDED_FIELD_NUMBER: _ClassVar[int]
+    CONFIG_FIELD_NUMBER: _ClassVar[int]
+    id: bytes
+    has_ended: bool
+    config: JobConfig
+    def __init__(self, id: _Optional[bytes] = ..., has_ended: _Optional[bool] = ..., config: _Optional[_Union[JobConfig, _Mapping]] = ...) -> None: ...
+
+class JobConfig(_message.Message):
+    __slots__ = ("metadata",)
+    class MetadataEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    METADATA_FIELD_NUMBER: _ClassVar[int]
+    metadata: _containers.ScalarMap[str, str]
+    def __init__(self, metadata: _Optional[_Mapping[str, str]] = ...) -> None: ...
+
+class GangsRequest(_message.Message):
+    __slots__ = ("limit",)
+    LIMIT_FIELD_NUMBER: _ClassVar[int]
+    limit: int
+    def __init__(self, limit: _Optional[int] = ...) -> None: ...
+
+class GangList(_message.Message):
+    __slots__ = ("status", "gangs")
+    STATUS_FIELD_NUMBER: _ClassVar[int]
+    GANGS_FIELD_NUMBER: _ClassVar[int]
+    status: CallStatus
+    gangs: _containers.RepeatedCompositeFieldContainer[GangDetail]
+    def __init__(self, status: _Optional[_Union[CallStatus, _Mapping]] = ..., gangs: _Optional[_Iterable[_Union[GangDetail, _Mapping]]] = ...) -> None: ...
+
+class TasksRequest(_message.Message):
+    __slots__ = ("limit", "filter")
+    LIMIT_FIELD_NUMBER: _ClassVar[int]
+    FILTER_FIELD_NUMBER: _ClassVar[int]
+    limit: int
+    filter: TaskFilter
+    def __init__(self, limit: _Optional[int] = ..., filter: _Optional[_Union[TaskFilter, _Mapping]] = ...) -> None: ...
+
+class TaskFilter(_message.Message):
+    __slots__ = ("skip_drivers", "states")
+    SKIP_DRIVERS_FIELD_NUMBER: _ClassVar[int]
+    STATES_FIELD_NUMBER: _ClassVar[int]
+    skip_drivers: bool
+    states: _containers.RepeatedCompositeFieldContainer[TaskState]
+    def __init__(self, skip_drivers: _Optional[bool] = ..., states: _Optional[_Iterable[_Union[TaskState, _Mapping]]] = ...) -> None: ...
+
+class TaskState(_message.Message):
+    __slots__ = ("name",)
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    def __init__(self, name: _Optional[str] = ...) -> None: ...
+
+class TaskList(_message.Message):
+    __slots__ = ("status", "tasks")
+    STATUS_FIELD_NUMBER: _ClassVar[int]
+    TASKS_FIELD_NUMBER: _ClassVar[int]
+    status: CallStatus
+    tasks: _containers.RepeatedCompositeFieldContainer[Task]
+    def __init__(self, status: _Optional[_Union[CallStatus, _Mapping]] = ..., tasks: _Optional[_Iterable[_Union[Task, _Mapping]]] = ...) -> None: ...
+
+class Task(_message.Message):
+    __slots__ = ("info", "place", "job")
+    INFO_FIELD_NUMBER: _ClassVar[int]
+    PLACE_FIELD_NUMBER: _ClassVar[int]
+    JOB_FIELD_NUMBER: _ClassVar[int]
+    info: TaskInfo
+    place: Place
+    job: bytes
+    def __init__(self, info: _Optional[_Union[TaskInfo, _Mapping]] = ..., place: _Optional[_Union[Place, _Mapping]] = ..., job: _Optional[bytes] = ...) -> None: ...
+
+class TaskInfo(_message.Message):
+    __slots__ = ("kind", "resources")
+    class ResourcesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    RESOURCES_FIELD_NUMBER: _ClassVar[int]
+    kind: int
+    resources: _containers.ScalarMap[str, float]
+    def __init__(self, kind: _Optional[int] = ..., resources: _Optional[_Mapping[str, float]] = ...) -> None: ...

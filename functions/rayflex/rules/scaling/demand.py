@@ -52,7 +52,7 @@ def size(view: View) -> Sizing | None:
     problem, holders = _problem(view, view.gcs, groups, to_replace)
     problem, too_large = without_blocked_gangs(view, problem)
     answer = solve(problem)
-    why = purposes(problem, answer) if view.mode is Mode.MANAGE else {}
+    why = purposes(problem, answer, view.gcs.waiting) if view.mode is Mode.MANAGE else {}
     if wider := with_whole_slices(problem, answer):
         answer = solve(wider)
 

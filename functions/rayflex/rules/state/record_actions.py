@@ -23,6 +23,7 @@ from rayflex.model.machines import Inventory, Phase
 from rayflex.model.plan import Snapshot
 from rayflex.model.status import Condition
 from rayflex.rules.state.backoff import Strike, struck
+from rayflex.rules.state.named_work import with_order
 from rayflex.rules.traits import traits_of
 
 REMOVAL_RETRY = 60.0
@@ -40,6 +41,7 @@ def intend(ledger: Ledger, actions: Iterable[Action], now: float) -> Ledger:
         # Should the round die after its patch, the new count must not pass for someone else's.
         if isinstance(action, Launch):
             asked.pop(action.group, None)
+            ledger = with_order(ledger, action, now)
             if action.intent:
                 intents[action.intent.id] = action.intent
             for machine_id in action.replaces:

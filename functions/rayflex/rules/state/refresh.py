@@ -18,6 +18,7 @@ from rayflex.rules.state.gcs_health import OUTAGES, gcs_health
 from rayflex.rules.state.head_restarts import with_new_heads
 from rayflex.rules.state.learned_resources import learnt
 from rayflex.rules.state.lifecycle import UNLISTED, Member, members
+from rayflex.rules.state.named_work import with_work
 from rayflex.rules.state.owed_pods import owed
 from rayflex.rules.state.pool_history import preemptions, seen
 from rayflex.rules.state.replica_resets import with_reverts
@@ -56,6 +57,7 @@ def remember(
         return replace(ledger, unreadable_since=ledger.unreadable_since or now), [], []
 
     found, unmatched_nodes = members(snapshot, inventory, ledger)
+    ledger, found = with_work(ledger, found, snapshot.time)
     has_head = any(m.machine.role is Role.HEAD and m.stage is not Stage.GONE for m in found)
     trusted = {member.machine.id for member in found if member.notice and member.holds_slot}
     intents = (_followed(intent, inventory, now) for intent in ledger.intents)

@@ -1,0 +1,116 @@
+"""Whose work is on each node, and whose waits. What GCS does not tell stays unknown."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+
+from msgspec.structs import replace
+
+from rayflex.clients.gcs import gcs_pb2 as pb
+from rayflex.clients.gcs.work_tables import ALIVE, PENDING, RESTARTING, Tables
+from rayflex.model.gcs import GcsState, Node, NodeState
+from rayflex.model.work import Holder, WorkKind
+
+LONGEST_NAME, MOST_HOLDERS, MOST_JOBS, MOST_WAITERS = 64, 3, 10, 30
+TASKS_FROM = (2, 50)  # earlier releases may give the filter's fields another meaning
+WHOLE_GANG = re.compile(r"(.+)_group_([0-9a-f]{36})")  # and not one bundle of it
+JOB_DIGITS = 8  # a gang's id ends with its job's
+AT_WORK = (NodeState.BUSY, NodeState.DRAINING)
+
+
+def _short(name: str) -> str:
+    cut = name if len(name) <= LONGEST_NAME else name[: LONGEST_NAME - 1] + "…"
+    return "".join(letter if letter.isprintable() else " " for letter in cut)
+
+
+def _of_actor(actor: pb.Actor) -> Holder:
+    return Holder(WorkKind.ACTOR, actor.job.hex(), _short(actor.name or actor.class_name))
+
+
+def _with_claims(node: Node, load: pb.NodeLoad, actors: list[pb.Actor]) -> Node:
+    """Whatever runs in a gang takes a little of its `bundle`, even if it asks for nothing."""
+    explained, reserved = defaultdict[str, float](float), defaultdict[str, float](float)
+    for name, amount in sorted(load.total.items()):
+        if (part := WHOLE_GANG.fullmatch(name)) and part[1] != "bundle":
+            explained[part[1]] += amount
+            marker = f"bundle_group_{part[2]}"
+            if load.available.get(marker, 0) == load.total.get(marker):
+                reserved[part[1]] += amount
+    for name, amount in (item for actor in actors for item in actor.resources.items()):
+        explained[name] += amount
+    claims = (item for item in node.claimed.items() if item[0] != "object_store_memory")
+    has_tasks = any(amount > explained[name] + 1e-3 for name, amount in claims)
+    return replace(node, reserved=dict(reserved), has_tasks=has_tasks)
+
+
+def _waiting(state: GcsState, tables: Tables) -> Iterator[Holder]:
+    for gang in state.gangs:
+        if gang.id.isalnum():  # old releases tell no id
+            yield Holder(WorkKind.GANG, gang.id[-JOB_DIGITS:], gang=gang.id)
+    if not state.demand:
+        return
+    # Requests that differ only in their labels cannot be told apart here.
+    shapes = Counter(frozenset(request.resources.items()) for request in state.demand)
+
+    def of_demand(who: Holder, resources: Mapping[str, float]) -> Iterator[Holder]:
+        needs = {name: amount for name, amount in sorted(resources.items()) if amount}
+        if shapes[frozenset(needs.items())] == 1:
+            yield replace(who, needs=needs)
+
+    for actor in (*tables.actors(PENDING)[0], *tables.actors(RESTARTING)[0]):
+        # By default an actor needs a CPU to be placed, and none to run.
+        yield from of_demand(_of_actor(actor), actor.resources or {"CPU": 1})
+    for task in tables.tasks("PENDING_NODE_ASSIGNMENT") if state.ray_version >= TASKS_FROM else ():
+        yield from of_demand(Holder(WorkKind.TASKS, task.job.hex()), task.info.resources)
+
+
+def _merged(found: Iterable[Holder], jobs: Mapping[str, pb.Job]) -> list[Holder]:
+    """With their jobs' names, and in a fixed order."""
+    alike = defaultdict(list)
+    for who in found:
+        alike[who.kind, who.job, who.name, who.gang, *who.needs.items()].append(who)
+    merged = []
+    for _, (who, *others) in sorted(alike.items()):
+        job = jobs.get(who.job, pb.Job())
+        name = _short(job.config.metadata.get("job_submission_id") or who.job)
+        count = 1 + len(others) * (who.kind is WorkKind.ACTOR)
+        merged.append(replace(who, job=name, count=count, job_has_ended=job.has_ended))
+    return merged
+
+
+def with_names(state: GcsState, status: pb.ClusterStatus, tables: Tables) -> GcsState:
+    """The dearest table is read last: GCS goes through every task that it remembers."""
+    busy = {node.id.hex: node for node in state.nodes if node.state in AT_WORK}
+    if not (busy or state.demand or state.gangs):
+        return state
+    jobs = tables.jobs()
+    alive, is_whole = tables.actors(ALIVE) if busy and jobs is not None else ([], False)
+    actors = defaultdict(list)
+    for actor in alive:
+        actors[actor.place.node.hex()].append(actor)
+    for load in status.resources.nodes:
+        if (id := load.id.hex()) in busy:
+            busy[id] = _with_claims(busy[id], load, actors[id])
+            if is_whole:
+                busy[id] = replace(busy[id], actors=len(actors[id]))
+    if jobs is None:
+        return replace(state, nodes=tuple(busy.get(n.id.hex, n) for n in state.nodes))
+
+    found = {id: list(map(_of_actor, actors[id])) for id in busy}
+    names = tables.gang_names() if any(node.gangs for node in busy.values()) else {}
+    for id, gang in ((id, gang) for id, node in busy.items() for gang in node.gangs):
+        found[id].append(Holder(WorkKind.GANG, gang[-JOB_DIGITS:], _short(names.get(gang) or gang)))
+    waiting = list(_waiting(state, tables))
+    is_unexplained = any(node.has_tasks or not found[id] for id, node in busy.items())
+    if is_unexplained and state.ray_version >= TASKS_FROM:
+        for task in tables.tasks("RUNNING"):
+            found.get(task.place.node.hex(), []).append(Holder(WorkKind.TASKS, task.job.hex()))
+    ids = (who.job for each in (waiting, *found.values()) for who in each)
+    jobs |= tables.jobs_left_out(jobs, ids)
+
+    for id, node in busy.items():
+        holders = _merged(found[id], jobs)
+        owners = tuple(sorted({who.job for who in holders})[:MOST_JOBS])
+        busy[id] = replace(node, jobs=owners, holders=tuple(holders[:MOST_HOLDERS]))
+    nodes = tuple(busy.get(node.id.hex, node) for node in state.nodes)
+    return replace(state, nodes=nodes, waiting=tuple(_merged(waiting, jobs)[:MOST_WAITERS]))
