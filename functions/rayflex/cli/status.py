@@ -12,7 +12,7 @@ from rayflex.cli.options import Contexts, Namespaces
 from rayflex.cli.output.overview import print_details, print_fleet
 from rayflex.cli.output.report import AT_REST, Reported, print_report, report_data
 from rayflex.cli.output.terminal import AsJson, complain, console, errors, print_json, say
-from rayflex.controller.reconcile import preview
+from rayflex.controller.reconcile import look_at
 from rayflex.model.errors import BadInput, Unavailable
 from rayflex.model.status import Status
 from rayflex.model.times import format_time
@@ -77,8 +77,10 @@ def _look(services: Services, cluster: str) -> tuple[list[Reported], list[str]]:
 
     def look(key: str) -> Reported | None:
         try:
-            site = services.site(key)
-            return Reported(site.cluster, preview(services, site)) if site else None
+            if (site := services.site(key)) is None:
+                return None
+            snapshot, plan = look_at(services, site)
+            return Reported(site.cluster, plan, snapshot=snapshot)
         except (Unavailable, BadInput) as error:
             faults.append(f"{key}: {error}")
             return None

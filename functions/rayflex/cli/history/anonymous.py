@@ -26,6 +26,7 @@ MESSAGES = {
     *("Fault.message", "Failed.reason", "Node.death", "Redis.untrusted", "Round.failure"),
     *("Reroute.why", "Drain.why", "Unregister.why", "Launch.why", "Remove.why", "Waiting.why"),
     *("Ledger.damage", "Machine.failed_step", "Machine.said", "Operator.remedies"),
+    *("Work.bought", "Order.why"),
 }
 # Rules know these by their words, which are kept where they are Rayflex's own.
 TERMS = {
@@ -33,6 +34,8 @@ TERMS = {
     *("Redis.refusal", "ServeSetup.proxy_location", "Ledger.alerts"),
     *(f"{each}.cause" for each in ("Finding", "Trouble", "Fault", "Unknown", "Remove")),
 }
+# A user may name work with one of Rayflex's own words, which a message would otherwise keep.
+CALLED = {"Holder.job": ("job",), "Holder.name": ("actor", "actors", "placement group")}
 # Ray draws a node's id at random, and Redis has a fixed list of policies.
 NOBODYS = {"NodeId.hex", "Redis.eviction"}
 PUBLIC = {"", "CPU", "GPU", "TPU", "memory", "object_store_memory", "0.0.0.0", *OWN_HOST}
@@ -88,8 +91,14 @@ class Anonymiser:
             names.add(name)
             return name
 
+        called = set[tuple[str, str]]()
+
+        def read(text: str, field: str) -> str:
+            called.update((noun, text) for noun in CALLED.get(field, ()) if text)
+            return text if field in MESSAGES else _renamed(text, field, note)
+
         for round in rounds:
-            _rewritten(round, lambda text, at: text if at in MESSAGES else _renamed(text, at, note))
+            _rewritten(round, read)
             if isinstance(gcs := round.snapshot.gcs, GcsState):
                 kept.update(id for node in gcs.nodes for id in (node.id.hex, node.id.short))
                 floors |= {digest(floor): floor for floor in (gcs.floor, gcs.legacy_floor)}
@@ -100,7 +109,8 @@ class Anonymiser:
         }
         # The ledger knows a floor by its digest, which changes with the names in it.
         self._stand_ins |= {was: digest(_rewritten(f, self._text)) for was, f in floors.items()}
-        self._censor = cache(Censor(self._stand_ins))
+        phrases = {f"{noun} {name}": f"{noun} {self._text(name, '')}" for noun, name in called}
+        self._censor = cache(Censor(self._stand_ins | phrases))
 
     def _name(self, name: str) -> str:
         """A new one comes with a round that was recorded after the first reading."""

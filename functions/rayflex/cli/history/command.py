@@ -13,8 +13,17 @@ import typer
 
 from rayflex.cli.clusters import the_one
 from rayflex.cli.history.anonymous import Anonymiser
+from rayflex.cli.history.summary import summary
 from rayflex.cli.history.timeline import Entry, entries
-from rayflex.cli.output.terminal import CONTROL, Complaints, console, errors, say
+from rayflex.cli.output.terminal import (
+    CONTROL,
+    AsJson,
+    Complaints,
+    console,
+    errors,
+    print_json,
+    say,
+)
 from rayflex.inputs.files import opened
 from rayflex.inputs.journals import as_line, read_rounds
 from rayflex.inputs.validate import moment
@@ -26,6 +35,7 @@ from rayflex.wiring import wire
 NOTHING = "Nothing is recorded there. Only reconciles that changed something or failed are kept."
 UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 STYLES = {"action": "bold cyan", "failure": "bold red", "event": "magenta", "machine": "dim"}
+STYLES |= {"loss": "red", "finding": "yellow"}
 
 
 def _time(text: str, flag: str, otherwise: float) -> float:
@@ -74,14 +84,16 @@ def history(
     anonymous: Annotated[
         bool, typer.Option("--anonymous", help="Replace every name, address and foreign word.")
     ] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Show what Rayflex saw and did, and why.
 
     Example: rayflex history train --since 12h --machine 1a2b3c4d
     """
-    if (html and (jsonl or machine)) or (anonymous and machine):
+    if html + jsonl + as_json > 1 or (machine and (html or anonymous)):
         raise BadInput(
-            "--html and --jsonl exclude each other; --machine excludes --html and --anonymous."
+            "--html, --json and --jsonl exclude each other; "
+            "--machine excludes --html and --anonymous."
         )
     complain = Complaints()
     read = _source(cluster, _time(since, "--since", 0), _time(until, "--until", math.inf), complain)
@@ -90,6 +102,9 @@ def history(
         return not machine or any(machine in name for name in entry.machines + entry.replaced)
 
     rounds = map(Anonymiser(read()), read()) if anonymous else read()
+    if as_json:
+        print_json(summary(rounds, is_asked_for))
+        raise typer.Exit(2 if complain.made else 0)
     if not jsonl and next(read(), None) is None:
         say(NOTHING, to=errors if html else console)
         raise typer.Exit(2 if complain.made else int(html))

@@ -9,6 +9,7 @@ from itertools import pairwise
 import jinja2
 
 from rayflex.cli.history.timeline import Entry, entries
+from rayflex.cli.output.machines import Seen, Spend, machines_in
 from rayflex.cli.output.terminal import CONTROL
 from rayflex.model.gcs import GcsState, NodeState
 from rayflex.model.plan import Round
@@ -31,6 +32,9 @@ class Span:
 class Lane:
     name: str
     spans: list[Span] = field(default_factory=list)
+    last: Seen | None = None  # of a machine: as it was last seen
+    activity: str = ""  # when it was last in Ray
+    holders: str = ""  # the last that it had
 
     def set(self, time: float, state: str | None, words: str = "") -> None:
         last = self.spans[-1] if self.spans and self.spans[-1].end is None else None
@@ -62,6 +66,7 @@ def _amounts(gcs: GcsState) -> tuple[Counter[str], Counter[str]]:
 def page(rounds: Iterable[Round]) -> str:
     machines, conditions = dict[str, Lane](), dict[str, Lane]()
     log, levels, times, key = list[Entry](), [], [], ""
+    spends = list[tuple[float, Spend]]()
     for round in rounds:
         time, key = round.time, round.snapshot.cluster.key
         times.append(time)
@@ -70,9 +75,15 @@ def page(rounds: Iterable[Round]) -> str:
             levels.append((time, *_amounts(round.snapshot.gcs)))
         if round.plan is None:
             continue
-        for id, record in (round.ledger.records | round.plan.ledger.records).items():
-            stage = record.stage if id in round.plan.ledger.records else None
-            machines.setdefault(id, Lane(record.name)).set(time, stage)
+        ledger = round.plan.ledger
+        spends.append((time, Spend.of(ledger, round.snapshot.cluster.policy.spend_cap)))
+        for id, seen in machines_in(round.ledger.records | ledger.records, round.snapshot).items():
+            lane = machines.setdefault(id, Lane(seen.record.name))
+            stage = seen.record.stage if id in ledger.records else None
+            lane.set(time, stage, "idle" if seen.idle_for is not None else seen.holders)
+            lane.last, lane.holders = seen, seen.holders or lane.holders
+            if seen.node:
+                lane.activity = seen.use if seen.idle_for is None else seen.activity
         for c in round.plan.conditions:
             conditions.setdefault(c.type, Lane(c.type)).set(time, c.status, c.reason)
     start = min(times, default=0)
@@ -81,8 +92,8 @@ def page(rounds: Iterable[Round]) -> str:
     def at(time: float | None) -> str:
         return "100" if time is None else f"{100 * (time - start) / length:.3f}"
 
-    def steps(values: list[float], most: float) -> str:
-        spans = pairwise([*(time for time, *_ in levels), None])
+    def steps(times: list[float], values: list[float], most: float) -> str:
+        spans = pairwise([*times, None])
         corners = ((t, value) for span, value in zip(spans, values, strict=True) for t in span)
         return " ".join(f"{at(time)},{100 - 96 * value / most:.2f}" for time, value in corners)
 
@@ -93,13 +104,26 @@ def page(rounds: Iterable[Round]) -> str:
             "demand": [float(demand[name]) for _, _, demand in levels],
         }
         if most := max([0, *series["capacity"], *series["demand"]]):
-            lines = {which: steps(values, most) for which, values in series.items()}
+            lines = {
+                which: steps([t for t, *_ in levels], values, most)
+                for which, values in series.items()
+            }
             charts.append({"name": name, "most": f"{most:g}", **lines})
+    money = {}
+    if any(spend.priced for _, spend in spends):
+        top = max(max(spend.hourly, spend.cap or 0) for _, spend in spends) or 1
+        caps = [(time, spend.cap) for time, spend in spends if spend.cap is not None]
+        money = {
+            "most": f"{top:g}",
+            "spend": steps([t for t, _ in spends], [spend.hourly for _, spend in spends], top),
+            "cap": steps([t for t, _ in caps], [cap for _, cap in caps], top),
+            "gaps": "Workers with no price are left out." * any(s.unpriced for _, s in spends),
+        }
     # Those of one round and kind would cover each other, so they share a mark.
     marks = defaultdict[str, dict[tuple[float, str], Mark]](dict)
     shown = [entry for entry in log if entry.kind != "machine"]
     for number, entry in enumerate(shown):
-        for name in entry.machines:
+        for name in entry.machines if entry.kind in ("event", "action") else ():
             marks[name].setdefault((entry.time, entry.kind), Mark(number)).words.append(entry.what)
 
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
@@ -111,6 +135,7 @@ def page(rounds: Iterable[Round]) -> str:
         rounds=len(times),
         ticks=[start + length * n / TICKS for n in range(TICKS)],
         charts=charts,
+        money=money,
         conditions=conditions.values(),
         machines=machines.values(),
         marks=marks,

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
 
+from rayflex.cli.history.machine_entries import changes
+from rayflex.cli.output.machines import Spend, machines_in
 from rayflex.cli.output.report import action_phrase
 from rayflex.inputs.validate import Json
 from rayflex.model.actions import Launch, Outcome, Result
@@ -11,12 +13,13 @@ from rayflex.model.ledger import Stage
 from rayflex.model.plan import Round
 from rayflex.model.signals import Kind
 from rayflex.rules import wording
+from rayflex.rules.diagnosis.held_machines import MACHINE_HELD
 
 
 @dataclass(frozen=True, slots=True)
 class Entry:
     time: float
-    kind: str  # event, machine, action, condition or failure
+    kind: str  # event, machine, work, loss, spend, finding, action, condition or failure
     what: str
     why: str = ""
     machines: tuple[str, ...] = ()
@@ -32,11 +35,18 @@ def entries(round: Round) -> Iterator[Entry]:
     if plan := round.plan:
         records = before.records | plan.ledger.records
         names = {id: record.name for id, record in records.items()}
-        for id, record in records.items():
-            was = before.records[id].stage if id in before.records else None
-            stage = record.stage if id in plan.ledger.records else Stage.GONE
-            if stage is not was:
-                yield Entry(time, "machine", f"{record.name} is {stage}", "", (record.name,))
+        for id, seen in machines_in(records, round.snapshot).items():
+            stage = seen.record.stage if id in plan.ledger.records else Stage.GONE
+            for each, what, why in changes(before.records.get(id), seen, stage):
+                yield Entry(time, each, what, why, (seen.record.name,))
+        cap = round.snapshot.cluster.policy.spend_cap
+        was, spend = Spend.of(before, cap), Spend.of(plan.ledger, cap)
+        if spend != was and (spend.priced or was.priced or cap is not None):
+            yield Entry(time, "spend", str(spend))
+        held = {r.name for r in before.records.values() if r.work and r.work.is_held}
+        for f in plan.findings:
+            if f.cause == MACHINE_HELD and f.subject not in held:
+                yield Entry(time, "finding", f.cause, f.message, (f.subject,))
         said = {(c.type, c.status, c.reason) for c in before.conditions}
         for c in plan.conditions:
             if (c.type, c.status, c.reason) not in said:

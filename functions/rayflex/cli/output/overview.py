@@ -39,10 +39,34 @@ def print_fleet(reports: Sequence[Reported]) -> None:
         status = (ready.status, STATUS_STYLES[ready.status])
         workers = f"{stages.count(Stage.READY)}/{len(stages)}"
         why = ", ".join(causes) or ("" if ready.reason == "Ready" else ready.reason)
-        lines.append((name, kind, mode, status, workers, (why, style)))
-    _table(("CLUSTER", "KIND", "MODE", "READY", "WORKERS", "WHY"), lines, indent=0)
+        lines.append((name, kind, mode, status, workers, report.spend.brief, (why, style)))
+    _table(("CLUSTER", "KIND", "MODE", "READY", "WORKERS", "HOURLY", "WHY"), lines, indent=0)
     say()
     say(("For more: rayflex status CLUSTER", "dim"))
+
+
+def _print_machines(report: Reported, now: float) -> None:
+    """In two tables, since one row would not fit a terminal."""
+    machines = report.machines
+    machines.sort(key=lambda m: (m.record.stage is Stage.READY, m.record.role, m.record.name))
+    terms, work = list[tuple[Part, ...]](), list[tuple[Part, ...]]()
+    for machine in machines[:MOST_MACHINES]:
+        r, bought = machine.record, machine.work.bought
+        price = "unknown" if r.cost is None else f"{round(r.cost, 4):g}"
+        place = " ".join(filter(None, [r.zone, machine.market]))
+        terms.append((r.name, r.stage, wording.span(now - r.started), price, place))
+        idle = f"{machine.use}, " if machine.use and machine.idle_for is not None else ""
+        if told := "; ".join(
+            filter(None, [idle + machine.activity, bought and f"bought: {bought}"])
+        ):
+            work.append((r.name, told))
+    _table(("MACHINE", "STAGE", "AGE", "HOURLY", "ZONE"), terms)
+    _table(("MACHINE", "USE"), work)
+    if len(machines) > MOST_MACHINES:
+        say((f"  and {len(machines) - MOST_MACHINES} more; --json has them all", "dim"))
+    if machines:
+        say()
+        say(f"  The workers' spend is {report.spend}.")
 
 
 def print_details(report: Reported, now: float) -> None:
@@ -56,13 +80,11 @@ def print_details(report: Reported, now: float) -> None:
     if not report.cluster.resource.is_owner:
         _table(("GROUP", "LIMITS", "MACHINES", "EACH HAS"), groups)
 
-    records.sort(key=lambda record: (record.stage is Stage.READY, record.role, record.name))
-    shown = [(r.name, r.stage, wording.span(now - r.started), r.zone) for r in records]
-    _table(("MACHINE", "STAGE", "AGE", "ZONE"), shown[:MOST_MACHINES])
-    if len(shown) > MOST_MACHINES:
-        say((f"  and {len(shown) - MOST_MACHINES} more; --json has them all", "dim"))
+    _print_machines(report, now)
 
-    waiting = [(str(w.count), f"{wording.work(w.work)}: {w.why}") for w in plan.waiting]
+    waiting = [
+        (str(w.count), f"{wording.work(w.work)}{report.whose(w)}: {w.why}") for w in plan.waiting
+    ]
     _table(("WAITING", ""), waiting)
     launches = [
         (pool_key(i.group, i.pool), str(len(i.names)), wording.span(now - i.created))

@@ -8,12 +8,14 @@ from typing import Any
 
 import msgspec
 
+from rayflex.cli.output.machines import Seen, Spend, machines_in
 from rayflex.cli.output.terminal import Part, rows, say, text
 from rayflex.inputs.validate import Json
 from rayflex.model.actions import Launch, all_told
 from rayflex.model.cluster import Cluster
+from rayflex.model.gcs import GcsState
 from rayflex.model.ledger import Intent
-from rayflex.model.plan import Plan
+from rayflex.model.plan import Plan, Snapshot, Waiting
 from rayflex.model.status import Cause, Condition, ConditionType, Finding, Severity, Status
 from rayflex.model.times import format_time
 from rayflex.rules import wording
@@ -41,6 +43,19 @@ class Reported:
     cluster: Cluster
     plan: Plan
     is_live: bool = True
+    snapshot: Snapshot | None = None  # without it, the machines' use is unknown
+
+    @property
+    def machines(self) -> list[Seen]:
+        return list(machines_in(self.plan.ledger.records, self.snapshot).values())
+
+    @property
+    def spend(self) -> Spend:
+        return Spend.of(self.plan.ledger, self.cluster.policy.spend_cap)
+
+    def whose(self, waiting: Waiting) -> str:
+        gcs = self.snapshot.gcs if self.snapshot else None
+        return wording.whose(waiting.work, gcs.waiting if isinstance(gcs, GcsState) else ())
 
     @property
     def alarms(self) -> list[Finding]:
@@ -100,12 +115,11 @@ def report_data(report: Reported) -> dict[str, Any]:
         "conditions": [as_data(condition) for condition in plan.conditions],
         "findings": [as_data(finding) | owner for finding in plan.findings],
         "actions": report.next_actions,
-        "machines": [
-            {field: getattr(record, field) for field in ("name", "role", "group", "stage", "zone")}
-            for record in plan.ledger.records.values()
-        ],
+        "machines": [machine.data() for machine in report.machines],
+        "spend": report.spend.data(),
         "waiting": [
-            {"work": wording.work(w.work), "count": w.count, "why": w.why} for w in plan.waiting
+            {"work": wording.work(w.work) + report.whose(w), "count": w.count, "why": w.why}
+            for w in plan.waiting
         ],
         "launches": [{"group": i.group, "machines": i.names} for i in report.launches],
     }

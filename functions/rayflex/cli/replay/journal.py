@@ -109,7 +109,9 @@ def inspect(round: Round, settings: Mapping[str, str], *, as_json: bool) -> bool
         print_entry(entry)
     say()
     say(("Decided again:", "bold"))
-    print_report(report := Reported(round.snapshot.cluster, plan), round.time)
+    print_report(
+        report := Reported(round.snapshot.cluster, plan, snapshot=round.snapshot), round.time
+    )
     print_details(report, round.time)
     say()
     rows(*((line,) for line in lines or ["It does not differ from the record."]), indent=0)
