@@ -26,7 +26,7 @@ def priced(world, monkeypatch):
     def named(*, brief=False):
         state, who = read(), world.holder
         nodes = (
-            replace(n, holders=(who,), jobs=(who.job,), actors=1) if n.state == "busy" else n
+            replace(n, holders=(who,), jobs=(who.job,), actors=1) if n.available != n.total else n
             for n in state.nodes
         )
         waiting = (replace(who, needs=request.resources) for request in state.demand)
@@ -114,6 +114,13 @@ def test_history_tells_of_a_fall_to_on_demand_and_of_what_was_lost(rayflex, pree
     assert rayflex("history", "demo", "--json", "--html").code == 2
 
 
+def test_work_that_outstays_a_notice_is_lost_with_its_machine(rayflex, priced):
+    priced.cloud.preempt(victim := priced.workers[0], notice=20)
+    priced.run(40)
+
+    assert f"{victim.name} was lost with {NAMED}" in rayflex("history", "demo").out
+
+
 def test_work_on_a_node_that_gcs_lost_first_is_named_from_the_ledger(rayflex, priced):
     priced.ray.die(priced.ray.on(priced.workers[0]), "it crashed")
     priced.run(10)
@@ -125,7 +132,8 @@ def test_work_that_changes_all_the_time_is_seldom_written(priced):
     noted = Counter()
     for second in range(600):
         priced.holder = replace(TRAINER, job=f"job-{second}")
-        priced.queue.put("sweep", {}) if second % 10 == 0 else None
+        if second % 10 == 0:
+            priced.queue.put("sweep", {})
         priced.run(1)
         noted.update(r.work.jobs for r in priced.store.ledger(KEY).records.values() if r.work)
 

@@ -49,6 +49,18 @@ def test_no_table_is_read_at_rest_or_by_the_probe(gcs):
     assert TABLES & {*gcs.calls} == {"GetAllJobInfo", "GetAllActorInfo"}
 
 
+def test_the_table_of_tasks_is_read_only_if_several_jobs_may_have_some(gcs):
+    rays_own = {"id": b"\2\0\0\0", "config": {"namespace": "_ray_internal_dashboard"}}
+    jobs = [{"id": JOB}, rays_own, {"id": b"\3\0\0\0", "has_ended": True}]
+    gcs.GetAllJobInfo = lambda _: pb.JobList(jobs=jobs)
+    gcs.GetAllActorInfo = lambda _: pb.ActorList()
+    gcs.actors.append({"CPU": 1})
+    assert worker(gcs).jobs == ("01000000",) and "GetTaskEvents" not in gcs.calls
+
+    jobs.append({"id": b"\4\0\0\0"})
+    assert worker(gcs).jobs == () and "GetTaskEvents" in gcs.calls
+
+
 def test_of_100_000_actors_a_few_are_read_and_their_number_is_unknown(gcs):
     gcs.actors += [{"CPU": 1}] * 100_000
     node = worker(gcs)

@@ -12,6 +12,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from rayflex.clients.gcs import gcs_pb2 as pb
 from rayflex.clients.gcs import work_tables
 from rayflex.clients.gcs.client import connect
 from rayflex.clients.gcs.credentials import Credentials, Keyring
@@ -156,7 +157,7 @@ def test_actors_and_gangs_are_named_where_they_run_and_while_they_wait(ray):
         driver.run("b = Model.options(resources={'absent': 1}, num_cpus=1).remote()")
         driver.run("kept = ray.util.placement_group([{'named': 2}], name='kept')")
         driver.run("late = ray.util.placement_group([{'absent': 2}])")
-        wait_for("the names", lambda: len(ray.node("named").holders) == 2, 60)
+        wait_for("the names", lambda: (n := ray.node("named")).actors and n.gangs, 60)
         wait_for("the waiting", lambda: len(ray.read().waiting) == 2, 30)
         wait_for("the claims", lambda: ray.node("named").claimed["named"] == 3, 30)
         state, node = ray.read(), ray.node("named")
@@ -182,7 +183,18 @@ def test_actors_and_gangs_are_named_where_they_run_and_while_they_wait(ray):
 
 
 @ray_from(2, 8)
-def test_an_actor_with_no_options_is_named_while_it_waits_and_the_limit_is_kept(monkeypatch, ray):
+def test_an_actor_with_no_options_is_named_while_it_waits(ray):
+    with real_ray(ray.python) as no_cpus:
+        no_cpus.start_head()
+        with no_cpus.driver() as driver:
+            driver.run("plain = ray.remote(type('Model', (), {})).remote()")
+            (who,) = wait_for("its name", lambda: no_cpus.read().waiting, 30)
+
+    assert (who.name, who.needs) == ("Model", {"CPU": 1})
+
+
+@ray_from(2, 8)
+def test_actors_that_are_alike_are_counted_and_gcs_keeps_to_our_limit(monkeypatch, ray):
     ray.start_worker("crowded", "--num-cpus=0", '--resources={"crowded": 2}')
     with ray.driver() as driver:
         driver.run(SUBMITTED)
@@ -191,27 +203,29 @@ def test_an_actor_with_no_options_is_named_while_it_waits_and_the_limit_is_kept(
         wait_for("both", lambda: ray.node("crowded").actors == 2, 60)
         assert named(ray.node("crowded").holders) == ["2 actors Model of job train-7"]
 
-        if cpus := sum(node.total.get("CPU", 0) for node in ray.read().nodes if node.alive):
-            driver.run(f"assert ray.util.placement_group([{{'CPU': 1}}] * {cpus:g}).wait(30)")
-        driver.run("plain = Model.remote()")
-        waiting = wait_for("its name", lambda: ray.read().waiting, 30)
-        assert [(who.name, who.needs) for who in waiting] == [("Model", {"CPU": 1})]
-
+        with ray.gcs() as gcs:
+            request = pb.ActorsRequest(limit=1, filter={"state": work_tables.ALIVE})
+            assert len(gcs._call(work_tables.ACTORS, request, pb.ActorList).actors) == 1
         monkeypatch.setattr(work_tables, "MOST_ROWS", 1)
         node = ray.node("crowded")
         assert node.actors is None and sum(who.count for who in node.holders) <= 1
 
 
-@ray_from(*TASKS_FROM)
-def test_tasks_are_named_by_their_job_and_a_detached_actor_outlives_its_own(ray):
-    ray.start_worker("tasked", '--resources={"tasked": 2}')
-    with ray.driver() as driver:
+@ray_from(2, 8)
+@pytest.mark.parametrize("is_alone", [True, False])
+def test_tasks_are_named_by_their_job_and_a_detached_actor_outlives_its_own(ray, version, is_alone):
+    if not is_alone and version < TASKS_FROM:
+        pytest.skip("the table of tasks is not read")
+    if not ray.node("tasked"):
+        ray.start_worker("tasked", '--resources={"tasked": 2}')
+    with ray.driver() as driver, nullcontext() if is_alone else ray.driver():
         job = driver.run("import time; ray.get_runtime_context().get_job_id()")
         driver.run("f = ray.remote(resources={'tasked': 1})(lambda: time.sleep(600))")
         driver.run("tasks = [f.remote(), f.remote()]")
-        wait_for("the task", lambda: ray.node("tasked").holders and ray.read().waiting, 60)
+        told = [f"tasks of job {job}"]
+        wait_for("the task", lambda: named(ray.node("tasked").holders) == told, 60)
+        wait_for("the other", lambda: named(ray.read().waiting) == told, 30)
         node = ray.node("tasked")
-        assert named(node.holders) == named(ray.read().waiting) == [f"tasks of job {job}"]
         assert node.has_tasks and node.jobs == (job,)
 
         options = "name='left', lifetime='detached', num_cpus=0, resources={'tasked': 1}"

@@ -104,3 +104,6 @@ def test_only_as_many_pods_as_were_asked_for_get_a_launchs_reason():
 
     assert records["w"].work.bought == "to serve 1 request for 1 CPU (actor Cache of job etl)"
     assert records["x"].work is None and not history.ledger.orders
+
+    history.at(10, machines(replace(WORKER, started=WORKER.started + 9)), ray(node()))
+    assert history.ledger.records["w"].work.bought == records["w"].work.bought

@@ -53,7 +53,8 @@ class Seen:
         if self.node is None or self.idle_for is not None:
             return ""
         holders = self.node.holders
-        if self.node.state is NodeState.DRAINING and not (holders or self.node.has_tasks):
+        is_empty = not holders and not any(self.node.claimed.values())
+        if self.node.state is NodeState.DRAINING and is_empty:
             return ""
         named = sum(who.count for who in holders if who.kind is WorkKind.ACTOR)
         others = max(0, (self.node.actors or 0) - named)

@@ -60,7 +60,7 @@ def _print_machines(report: Reported, now: float) -> None:
             filter(None, [idle + machine.activity, bought and f"bought: {bought}"])
         ):
             work.append((r.name, told))
-    _table(("MACHINE", "STAGE", "AGE", "HOURLY", "ZONE"), terms)
+    _table(("MACHINE", "STAGE", "AGE", "HOURLY", "ZONE AND MARKET"), terms)
     _table(("MACHINE", "USE"), work)
     if len(machines) > MOST_MACHINES:
         say((f"  and {len(machines) - MOST_MACHINES} more; --json has them all", "dim"))

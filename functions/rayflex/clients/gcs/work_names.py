@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from msgspec.structs import replace
 
 from rayflex.clients.gcs import gcs_pb2 as pb
-from rayflex.clients.gcs.work_tables import ALIVE, PENDING, RESTARTING, Tables
+from rayflex.clients.gcs.work_tables import ALIVE, MOST_ROWS, PENDING, RESTARTING, Tables
 from rayflex.model.gcs import GcsState, Node, NodeState
 from rayflex.model.work import Holder, WorkKind
 
@@ -15,12 +15,17 @@ LONGEST_NAME, MOST_HOLDERS, MOST_JOBS, MOST_WAITERS = 64, 3, 10, 30
 TASKS_FROM = (2, 50)  # earlier releases may give the filter's fields another meaning
 WHOLE_GANG = re.compile(r"(.+)_group_([0-9a-f]{36})")  # and not one bundle of it
 JOB_DIGITS = 8  # a gang's id ends with its job's
+RAYS_OWN = "_ray_internal_"  # starts the namespace of a job
 AT_WORK = (NodeState.BUSY, NodeState.DRAINING)
 
 
 def _short(name: str) -> str:
     cut = name if len(name) <= LONGEST_NAME else name[: LONGEST_NAME - 1] + "…"
     return "".join(letter if letter.isprintable() else " " for letter in cut)
+
+
+def _shape(resources: Mapping[str, float]) -> tuple[tuple[str, float], ...]:
+    return tuple(sorted((name, float(n)) for name, n in resources.items() if n))
 
 
 def _of_actor(actor: pb.Actor) -> Holder:
@@ -43,25 +48,36 @@ def _with_claims(node: Node, load: pb.NodeLoad, actors: list[pb.Actor]) -> Node:
     return replace(node, reserved=dict(reserved), has_tasks=has_tasks)
 
 
-def _waiting(state: GcsState, tables: Tables) -> Iterator[Holder]:
+def _only_job(jobs: Mapping[str, pb.Job], alive: list[pb.Actor]) -> str | None:
+    """If just one can have tasks, the dearest table need not be read. Ray's own jobs have none."""
+    ids = {id for id, job in jobs.items() if not job.has_ended} | {a.job.hex() for a in alive}
+    ids -= {id for id, job in jobs.items() if job.config.namespace.startswith(RAYS_OWN)}
+    return ids.pop() if len(ids) == 1 and len(jobs) < MOST_ROWS else None
+
+
+def _waiting(state: GcsState, tables: Tables, only_job: str | None) -> Iterator[Holder]:
     for gang in state.gangs:
         if gang.id.isalnum():  # old releases tell no id
             yield Holder(WorkKind.GANG, gang.id[-JOB_DIGITS:], gang=gang.id)
-    if not state.demand:
-        return
     # Requests that differ only in their labels cannot be told apart here.
-    shapes = Counter(frozenset(request.resources.items()) for request in state.demand)
-
-    def of_demand(who: Holder, resources: Mapping[str, float]) -> Iterator[Holder]:
-        needs = {name: amount for name, amount in sorted(resources.items()) if amount}
-        if shapes[frozenset(needs.items())] == 1:
-            yield replace(who, needs=needs)
-
-    for actor in (*tables.actors(PENDING)[0], *tables.actors(RESTARTING)[0]):
+    shapes = Counter(_shape(request.resources) for request in state.demand)
+    left = {_shape(r.resources): r.count for r in state.demand if shapes[_shape(r.resources)] == 1}
+    if not left:
+        return
+    (new, all_new), (again, all_again) = tables.actors(PENDING), tables.actors(RESTARTING)
+    for actor in (*new, *again):
         # By default an actor needs a CPU to be placed, and none to run.
-        yield from of_demand(_of_actor(actor), actor.resources or {"CPU": 1})
-    for task in tables.tasks("PENDING_NODE_ASSIGNMENT") if state.ray_version >= TASKS_FROM else ():
-        yield from of_demand(Holder(WorkKind.TASKS, task.job.hex()), task.info.resources)
+        if (shape := _shape(actor.resources or {"CPU": 1})) in left:
+            left[shape] -= 1
+            yield replace(_of_actor(actor), needs=dict(shape))
+    if not (rest := {shape for shape, count in left.items() if count > 0}):
+        return
+    if only_job and all_new and all_again:
+        yield from (Holder(WorkKind.TASKS, only_job, needs=dict(shape)) for shape in rest)
+    elif state.ray_version >= TASKS_FROM:
+        for task in tables.tasks("PENDING_NODE_ASSIGNMENT"):
+            if (shape := _shape(task.info.resources)) in rest:
+                yield Holder(WorkKind.TASKS, task.job.hex(), needs=dict(shape))
 
 
 def _merged(found: Iterable[Holder], jobs: Mapping[str, pb.Job]) -> list[Holder]:
@@ -84,7 +100,7 @@ def with_names(state: GcsState, status: pb.ClusterStatus, tables: Tables) -> Gcs
     if not (busy or state.demand or state.gangs):
         return state
     jobs = tables.jobs()
-    alive, is_whole = tables.actors(ALIVE) if busy and jobs is not None else ([], False)
+    alive, is_whole = tables.actors(ALIVE) if jobs is not None else ([], False)
     actors = defaultdict(list)
     for actor in alive:
         actors[actor.place.node.hex()].append(actor)
@@ -100,9 +116,13 @@ def with_names(state: GcsState, status: pb.ClusterStatus, tables: Tables) -> Gcs
     names = tables.gang_names() if any(node.gangs for node in busy.values()) else {}
     for id, gang in ((id, gang) for id, node in busy.items() for gang in node.gangs):
         found[id].append(Holder(WorkKind.GANG, gang[-JOB_DIGITS:], _short(names.get(gang) or gang)))
-    waiting = list(_waiting(state, tables))
-    is_unexplained = any(node.has_tasks or not found[id] for id, node in busy.items())
-    if is_unexplained and state.ray_version >= TASKS_FROM:
+    only_job = _only_job(jobs, alive) if is_whole else None
+    waiting = list(_waiting(state, tables, only_job))
+    tasked = [id for id, node in busy.items() if node.has_tasks]
+    if only_job:
+        for id in tasked:
+            found[id].append(Holder(WorkKind.TASKS, only_job))
+    elif tasked and state.ray_version >= TASKS_FROM:
         for task in tables.tasks("RUNNING"):
             found.get(task.place.node.hex(), []).append(Holder(WorkKind.TASKS, task.job.hex()))
     ids = (who.job for each in (waiting, *found.values()) for who in each)

@@ -37,9 +37,11 @@ def with_work(ledger: Ledger, found: list[Member], now: float) -> tuple[Ledger, 
     is_due = all(now >= r.work.noted + REFRESH for r in ledger.records.values() if r.work)
     members = []
     for member in found:
-        machine, work = member.machine, member.record.work or Work()
+        machine, last = member.machine, ledger.records.get(member.machine.id)
+        # A VM gets a new record when it boots, which is some time after it is first listed.
+        work = member.record.work or Work(bought=last.work.bought if last and last.work else "")
         key = launches.get(machine.name, machine.group)
-        if machine.role is Role.WORKER and machine.id not in ledger.records and key in orders:
+        if machine.role is Role.WORKER and last is None and key in orders:
             order = orders.pop(key)
             work = replace(work, bought=order.why)
             orders |= {key: replace(order, count=order.count - 1)} if order.count > 1 else {}
