@@ -12,6 +12,15 @@ locals {
     sweep  = {}
     failed = {}
   }
+  # Fields of the line that is logged once for each cluster and hour.
+  usage = {
+    cost            = "Cost"
+    spot_saved      = "Saved by spot"
+    idle_cost       = "Cost of idle workers"
+    unpriced_hours  = "Machine hours with no price"
+    waiting_seconds = "Seconds in which work waited"
+    preemptions     = "Preemptions"
+  }
   series = {
     for name, metric in google_logging_metric.lines :
     name => "metric.type=\"logging.googleapis.com/user/${metric.name}\" AND resource.type=\"cloud_run_revision\""
@@ -43,6 +52,30 @@ resource "google_logging_metric" "lines" {
       content {
         key = labels.key
       }
+    }
+  }
+  depends_on = [google_project_service.api]
+}
+
+resource "google_logging_metric" "usage" {
+  for_each         = local.usage
+  project          = var.project
+  name             = "${var.name}-usage-${replace(each.key, "_", "-")}"
+  description      = "${each.value}, in one hour of one cluster."
+  filter           = "${local.our_lines} AND jsonPayload.message=\"usage\""
+  value_extractor  = "EXTRACT(jsonPayload.${each.key})"
+  label_extractors = { cluster = "EXTRACT(jsonPayload.cluster)" }
+  # Only a distribution can take a value from a line. Its mean is exact, whatever its buckets.
+  metric_descriptor {
+    metric_kind = "DELTA"
+    value_type  = "DISTRIBUTION"
+    labels {
+      key = "cluster"
+    }
+  }
+  bucket_options {
+    explicit_buckets {
+      bounds = [0]
     }
   }
   depends_on = [google_project_service.api]
@@ -170,6 +203,31 @@ resource "google_monitoring_dashboard" "overview" {
               perSeriesAligner   = chart.aligner
               crossSeriesReducer = "REDUCE_SUM"
               groupByFields      = chart.by
+            }
+          } }
+        }] }
+      }]
+    }
+  })
+}
+
+resource "google_monitoring_dashboard" "usage" {
+  project = var.project
+  dashboard_json = jsonencode({
+    displayName = "${var.name}: cost and waiting"
+    gridLayout = {
+      columns = "2"
+      widgets = [for field, title in local.usage : {
+        title = "${title}, by hour"
+        xyChart = { dataSets = [{
+          plotType = "STACKED_BAR"
+          timeSeriesQuery = { timeSeriesFilter = {
+            filter = "metric.type=\"logging.googleapis.com/user/${google_logging_metric.usage[field].name}\" AND resource.type=\"cloud_run_revision\""
+            aggregation = {
+              alignmentPeriod    = "3600s"
+              perSeriesAligner   = "ALIGN_SUM"
+              crossSeriesReducer = "REDUCE_MEAN"
+              groupByFields      = ["metric.label.cluster"]
             }
           } }
         }] }

@@ -8,7 +8,7 @@ resource "google_firestore_database" "store" {
 }
 
 resource "google_firestore_field" "expiry" {
-  for_each   = toset(["clusters", "journal", "parked", "signals"])
+  for_each   = toset(["clusters", "hours", "journal", "parked", "signals"])
   project    = var.project
   database   = google_firestore_database.store.name
   collection = each.key

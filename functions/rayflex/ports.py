@@ -22,6 +22,7 @@ from rayflex.model.redis import Address, Redis
 from rayflex.model.route import ServeSetup
 from rayflex.model.signals import Event, Signal
 from rayflex.model.status import Unknown
+from rayflex.model.usage import Hour
 
 # Like `map`, and free to make the calls side by side.
 FanOut = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
@@ -39,6 +40,8 @@ class Lease:
     ledger: Ledger
     signals: tuple[Signal, ...]
     receipts: tuple[str, ...] = ()  # the store's own names for them
+    granted: float = 0
+    last_round: float = 0  # see `Store.last_round`
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +77,12 @@ class Store(Protocol):
 
     def ledger(self, cluster: str) -> Ledger: ...
 
+    def last_round(self, cluster: str) -> float:
+        """When the last lease that was released as handled was granted, or 0.
+
+        It is written with the release, so it costs no write of its own.
+        """
+
     def forget(self, lease: Lease) -> None:
         """Drops the ledger, under the current lease."""
 
@@ -95,6 +104,15 @@ class Store(Protocol):
         self, cluster: str, since: float, until: float, complain: Callable[[str], None]
     ) -> Iterator[Round]:
         """Oldest first, a few at a time. One that cannot be opened is complained of."""
+
+    def file_hour(self, cluster: str, hour: Hour, expires: float) -> None:
+        """It replaces one with the same `start` and `begun`."""
+
+    def hours(self, cluster: str, since: float, until: float) -> list[Hour]:
+        """Those that start from `since`, and before `until`."""
+
+    def metered(self) -> list[str]:
+        """The keys of the clusters that may have usage, whether or not they still exist."""
 
     def note(self, key: str) -> bytes | None:
         """A small value about the installation."""

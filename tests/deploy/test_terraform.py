@@ -261,6 +261,8 @@ def test_alerts_come_from_the_lines_that_rounds_really_log(made, world, capsys):
     world.store.enroll(replace(enrolled, cluster=replace(enrolled.cluster, owner="RayJob train")))
     world.cloud.preempt(world.head)
     world.run(420)
+    world.now += 3600
+    world.run(240)  # an hour's usage is logged
     with mock.patch.object(world.store, "acquire", side_effect=Unavailable("denied")):
         world.run(60)
     service = {"type": "cloud_run_revision", "labels": {"service_name": "rayflex-recheck"}}
@@ -272,6 +274,8 @@ def test_alerts_come_from_the_lines_that_rounds_really_log(made, world, capsys):
 
     for metric in metrics.values():
         entry = [line for line in lines if matches(metric["filter"], line)][-1]
+        if value := metric["value_extractor"]:
+            assert isinstance(reduce(getitem, value[8:-1].split("."), entry), int | float), value
         for extractor in (metric["label_extractors"] or {}).values():
             field = extractor.removeprefix("EXTRACT(")[:-1]
             assert isinstance(reduce(getitem, field.split("."), entry), str), field

@@ -37,7 +37,7 @@ run "default" {
   assert {
     condition = alltrue([
       for permission in flatten(values(google_project_iam_custom_role.clusters)[*].permissions) :
-      can(regex("[.](get|list|connect)$", permission))
+      can(regex("[.](get|getLogs|getSerialPortOutput|list|connect)$", permission))
     ]) && length(google_service_account_iam_member.launch_as_worker) == 0
     error_message = "The default installation must only read."
   }

@@ -7,15 +7,16 @@ from typing import TypeVar
 
 import msgspec
 
-from rayflex.model import enrolment, ledger, plan, signals
+from rayflex.model import enrolment, ledger, plan, signals, usage
 from rayflex.model.errors import BadInput, Damaged
 
-T = TypeVar("T", ledger.Ledger, enrolment.Enrolment, plan.Round, signals.Signal)
+T = TypeVar("T", ledger.Ledger, enrolment.Enrolment, plan.Round, signals.Signal, usage.Hour)
 VERSIONS = {
     ledger.Ledger: ledger.VERSION,
     enrolment.Enrolment: enrolment.VERSION,
     plan.Round: plan.VERSION,
     signals.Signal: signals.VERSION,
+    usage.Hour: usage.VERSION,
 }
 
 

@@ -1,8 +1,9 @@
 """The store on Firestore. A lease is fenced by its document's update time, with no transaction.
 
-clusters/KEY            the lease, and the ledger
+clusters/KEY            the lease, the ledger, and the time of the last round
 clusters/KEY/signals/*  one document each, so that a storm of them does not contend
 clusters/KEY/journal/*  a round each, in parts if it is large
+clusters/KEY/hours/*    an hour's usage each
 enrolments/KEY, notes/KEY, parked/*
 """
 
@@ -23,12 +24,14 @@ from rayflex.model.errors import Unavailable
 from rayflex.model.ledger import Ledger
 from rayflex.model.plan import Round
 from rayflex.model.signals import Signal
+from rayflex.model.usage import Hour
 from rayflex.ports import KEPT, MOST_PARKED, Held, Lease, LeaseLost, Parked
 from rayflex.settings import Settings
 
 LARGEST = 2**20 - 4096  # of one value: a document holds 1 MiB, with its name and other fields
 MOST_SIGNALS = 2000  # to a lease, so that one commit, of at most 10 MiB, drops them
 TRIES = 3
+PAGE = 200
 
 
 def _once() -> dict[str, Any]:
@@ -124,7 +127,8 @@ class FirestoreStore:
             found = document.collection("signals").limit(MOST_SIGNALS).get(**_once())
             found.sort(key=lambda each: each.create_time)
             signals = unpack_signals(each.get("signal") for each in found)
-            return Lease(cluster, token, now + seconds, ledger, signals, tuple(s.id for s in found))
+            receipts, last = tuple(each.id for each in found), stored.get("last_round", 0)
+            return Lease(cluster, token, now + seconds, ledger, signals, receipts, now, last)
 
     def save(self, lease: Lease, ledger: Ledger) -> None:
         if len(packed := pack(ledger)) > LARGEST:
@@ -138,11 +142,15 @@ class FirestoreStore:
         """A signal is recorded before its round tries the lease, so it is looked for afterwards."""
         with self._document("clusters", lease.cluster) as document:
             drop = lease.receipts if handled else ()
-            was_ours = self._as_holder(document, lease, {"token": ""}, drop)
+            fields = {"token": "", **({"last_round": lease.granted} if handled else {})}
+            was_ours = self._as_holder(document, lease, fields, drop)
             return was_ours and bool(document.collection("signals").limit(1).get(**_once()))
 
     def ledger(self, cluster: str) -> Ledger:
         return unpack_ledger(self._value("clusters", cluster, "ledger"), cluster)
+
+    def last_round(self, cluster: str) -> float:
+        return float(self._value("clusters", cluster, "last_round") or 0)
 
     def forget(self, lease: Lease) -> None:
         """The empty document is left to expire."""
@@ -195,6 +203,26 @@ class FirestoreStore:
 
         for _, alike in groupby(parts(), lambda part: part.id.partition("-")[0]):
             yield from unpack_round(b"".join(part.get("part") for part in alike), cluster, complain)
+
+    def file_hour(self, cluster: str, hour: Hour, expires: float) -> None:
+        expiry = datetime.fromtimestamp(expires, UTC)
+        with self._document("clusters", cluster) as document:
+            own = document.collection("hours").document(f"{hour.start}-{hour.begun:f}")
+            own.set({"start": hour.start, "hour": pack(hour), "expires": expiry}, **ONCE)
+
+    def hours(self, cluster: str, since: float, until: float) -> list[Hour]:
+        found = list[Hour]()
+        with self._document("clusters", cluster) as document:
+            query = document.collection("hours").order_by("start").end_before([until]).limit(PAGE)
+            page = query.start_at([since]).get(**_once())
+            while page:
+                found += (unpack(each.get("hour"), Hour, cluster) for each in page)
+                page = len(page) == PAGE and query.start_after(page[-1]).get(**_once())
+        return found
+
+    def metered(self) -> list[str]:
+        """A document that has expired is still listed while anything is under it."""
+        return self.journaled()
 
     def note(self, key: str) -> bytes | None:
         return self._value("notes", key, "note")

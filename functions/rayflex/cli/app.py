@@ -15,6 +15,7 @@ from rayflex.cli.explain.command import explain
 from rayflex.cli.history.command import history
 from rayflex.cli.output.terminal import complain, say
 from rayflex.cli.replay.command import replay
+from rayflex.cli.report.command import report
 from rayflex.model.errors import BadInput, Unavailable
 
 app = typer.Typer(
@@ -24,7 +25,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # they print local variables, which may hold secrets
 )
 for command in (
-    *(explain, status.status, collect),
+    *(explain, status.status, report, collect),
     *(enroll, enrolled, unenroll),
     *(pause.pause, pause.resume, handover.handover, release.release),
     *(history, replay, doctor.doctor, parked.parked, decode.decode, plan.plan),

@@ -19,6 +19,7 @@ from rayflex.cli.clusters import kubernetes_settings
 from rayflex.cli.options import Contexts, ModeOption, Namespaces, SetOption, launcher_file
 from rayflex.cli.output.narration import Narration
 from rayflex.cli.output.terminal import complain, errors, rows, say
+from rayflex.cli.report.command import print_report, read_report, write_page
 from rayflex.inputs.journals import as_line
 from rayflex.inputs.policy import pairs
 from rayflex.model.cluster import Mode
@@ -63,10 +64,15 @@ def demo() -> None:
             run_demo(box, narration)
             store = box.services.store
             rounds = list(store.rounds(store.journaled()[0], 0, math.inf, complain))
+            report = read_report(box.services, store.metered(), 0, box.services.clock())
         kept = Path(tempfile.mkdtemp(prefix="rayflex-demo-"))
         (kept / "history.html").write_text(page(rounds), "utf-8")
         (kept / "journal.jsonl").write_text("".join(f"{as_line(r)}\n" for r in rounds), "utf-8")
+        write_page(report, kept / "report.html")
+        narration.scene("Where the money and the time went, at made-up prices: rayflex report")
+        print_report(report)
         say()
+        say(f"The report, drawn:    {kept / 'report.html'}")
         say(f"What happened, drawn: {kept / 'history.html'}")
         say(f"To decide it again:   rayflex replay {kept / 'journal.jsonl'}")
         say()

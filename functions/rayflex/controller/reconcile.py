@@ -12,6 +12,7 @@ from rayflex.controller.observe import observed
 from rayflex.controller.pause import pause_of
 from rayflex.controller.publish import action_events, alert_events, log_round, publish
 from rayflex.controller.timers import ask_for_probe, ask_for_round
+from rayflex.controller.usage import counted, file_all_hours, file_final_hours
 from rayflex.logs import log
 from rayflex.model.actions import Outcome, Result
 from rayflex.model.errors import Unavailable
@@ -84,6 +85,7 @@ def run_round(services: Services, cluster: str, signals: Sequence[Signal]) -> No
 
 def _end(services: Services, lease: Lease) -> None:
     """The cluster is gone, or released. Launches in flight would count, were it enrolled again."""
+    file_all_hours(services.store, lease)
     resolved = alert_events(lease.cluster, lease.ledger, Ledger(), services.clock())
     unsent = publish(services, [*lease.ledger.unsent, *resolved])
     if unsent:
@@ -110,7 +112,8 @@ def _pass(services: Services, site: Site, lease: Lease) -> bool:
         snapshot = structs.replace(snapshot, pause=pause_of(services.store, site.cluster))
         if snapshot.pause and snapshot.pause.released:
             return False
-        round = Round(lease.signals, snapshot, structs.replace(lease.ledger, unsent=()))
+        # Deciding and the journal go without what only the controller keeps.
+        round = Round(lease.signals, snapshot, structs.replace(lease.ledger, unsent=(), usage=None))
         try:
             plan = decide(snapshot, round.ledger, lease.signals)
             round = structs.replace(round, plan=plan)
@@ -118,7 +121,8 @@ def _pass(services: Services, site: Site, lease: Lease) -> bool:
             owed = [*lease.ledger.unsent, *alerts]
             # Should this round die, the next tells of these actions, whose results nobody knows.
             planned = action_events(snapshot, ((a, Outcome(Result.UNSURE)) for a in plan.actions))
-            saved = structs.replace(plan.ledger, unsent=(*owed, *planned))
+            usage = counted(lease, snapshot, plan)
+            saved = structs.replace(plan.ledger, unsent=(*owed, *planned), usage=usage)
             if plan.actions or saved != lease.ledger:
                 services.store.save(lease, saved)
             done = apply(services, site, gcs, plan.actions, lease.expires - LONGEST_CALL)
@@ -130,7 +134,9 @@ def _pass(services: Services, site: Site, lease: Lease) -> bool:
     keep(services, structs.replace(round, outcomes=tuple(outcome for _, outcome in done)))
     log_round(services, snapshot, plan, lease.signals, done)
     unsent = publish(services, [*owed, *action_events(snapshot, done)])
-    if (settled := structs.replace(settle(plan.ledger, snapshot, done), unsent=unsent)) != saved:
+    usage = file_final_hours(services.store, lease.cluster, usage)
+    settled = structs.replace(settle(plan.ledger, snapshot, done), unsent=unsent, usage=usage)
+    if settled != saved:
         services.store.save(lease, settled)
     if plan.recheck_at is not None:
         ask_for_round(services, lease.cluster, plan.recheck_at, lease.signals)

@@ -19,6 +19,8 @@ from rayflex.sandbox.sandbox import Sandbox
 
 LAUNCHER_FILE = str(Path(__file__).with_name("demo.yaml"))
 NUMBERS = 5000
+POOLS = ("cpu=us-central1-a:spot@0.03", "cpu=us-central1-a:on-demand@0.10")
+PRICES = {"gpu": "0.70"}
 
 
 class Narrator(Protocol):
@@ -60,7 +62,8 @@ def _says(box: Sandbox, cluster: str, type: ConditionType, status: Status) -> Ca
 def run_demo(box: Sandbox, tell: Narrator) -> None:
     tell.scene("A real Ray head starts, with no autoscaler")
     file = read_launcher_file(only(yaml_documents(LAUNCHER_FILE), LAUNCHER_FILE), LAUNCHER_FILE)
-    cluster = box.ray_up(file, LAUNCHER_FILE, Choices(Mode.MANAGE)).cluster
+    choices = Choices(Mode.MANAGE, pools=POOLS, prices=PRICES)
+    cluster = box.ray_up(file, LAUNCHER_FILE, choices).cluster
     wait_for("the cluster", _says(box, cluster.key, ConditionType.CLUSTER_READY, Status.TRUE))
     story = Story(box, tell, cluster.key, box.driver(cluster.name))
     story.check("The cluster is ready, and has no workers.", not box.workers())

@@ -32,9 +32,16 @@ CREATE TABLE IF NOT EXISTS queue (
     body BLOB NOT NULL, due REAL NOT NULL, attempts INTEGER NOT NULL DEFAULT 0, done REAL);
 CREATE INDEX IF NOT EXISTS queue_by_due ON queue (due) WHERE done IS NULL;
 CREATE INDEX IF NOT EXISTS queue_by_done ON queue (done) WHERE done IS NOT NULL;
+CREATE TABLE IF NOT EXISTS last_rounds (cluster TEXT PRIMARY KEY, time REAL NOT NULL);
+CREATE TABLE IF NOT EXISTS hours (
+    cluster TEXT NOT NULL, start INTEGER NOT NULL, begun REAL NOT NULL, expires REAL NOT NULL,
+    document BLOB NOT NULL, PRIMARY KEY (cluster, start, begun));
+CREATE INDEX IF NOT EXISTS hours_by_expiry ON hours (expires);
 PRAGMA user_version = {VERSION};
 COMMIT;
 """
+# A new table keeps the version, so that an earlier release can still open the file.
+NEWEST_TABLE = "SELECT 1 FROM sqlite_master WHERE name = 'hours'"
 
 
 class Database:
@@ -80,6 +87,6 @@ class Database:
         (version,) = connection.execute("PRAGMA user_version").fetchone()
         if version > VERSION:
             raise BadInput(f"{self.path} has version {version}. Upgrade Rayflex to open it.")
-        if version < VERSION:
+        if version < VERSION or not connection.execute(NEWEST_TABLE).fetchall():
             connection.executescript(SCHEMA)
         return connection

@@ -1,4 +1,4 @@
-"""Ledgers, leases, signals, enrolments, the journal and parked events."""
+"""Ledgers, leases, signals, enrolments, the journal, usage and parked events."""
 
 import uuid
 from collections.abc import Callable, Iterator, Sequence
@@ -9,9 +9,11 @@ from rayflex.model.enrolment import Enrolment
 from rayflex.model.ledger import Ledger
 from rayflex.model.plan import Round
 from rayflex.model.signals import Signal
+from rayflex.model.usage import Hour
 from rayflex.ports import MOST_PARKED, Held, Lease, LeaseLost, Parked
 
 LEDGER = "SELECT document FROM ledgers WHERE cluster = ?"
+LAST_ROUND = "SELECT time FROM last_rounds WHERE cluster = ?"
 CURRENT_LEASE = "SELECT 1 FROM leases WHERE cluster = ? AND token = ?"
 
 
@@ -37,7 +39,8 @@ class SqliteStore:
             token, expires = uuid.uuid4().hex, now + seconds
             db.execute("REPLACE INTO leases VALUES (?, ?, ?)", (cluster, token, expires))
             receipts = tuple(str(row["id"]) for row in rows)
-            return Lease(cluster, token, expires, ledger, signals, receipts)
+            (last,) = db.execute(LAST_ROUND, (cluster,)).fetchone() or (0,)
+            return Lease(cluster, token, expires, ledger, signals, receipts, now, last)
 
     def save(self, lease: Lease, ledger: Ledger) -> None:
         document = pack(ledger)
@@ -53,6 +56,8 @@ class SqliteStore:
             db.execute("DELETE FROM leases WHERE cluster = ?", (lease.cluster,))
             if handled:
                 db.executemany("DELETE FROM signals WHERE id = ?", zip(lease.receipts))
+                query = "REPLACE INTO last_rounds SELECT cluster, ? FROM ledgers WHERE cluster = ?"
+                db.execute(query, (lease.granted, lease.cluster))
             left = db.execute("SELECT 1 FROM signals WHERE cluster = ?", (lease.cluster,))
             return left.fetchone() is not None
 
@@ -60,10 +65,15 @@ class SqliteStore:
         rows = self._database.rows(LEDGER, cluster)
         return unpack_ledger(rows[0]["document"] if rows else None, cluster)
 
+    def last_round(self, cluster: str) -> float:
+        rows = self._database.rows(LAST_ROUND, cluster)
+        return float(rows[0]["time"]) if rows else 0
+
     def forget(self, lease: Lease) -> None:
         with self._database.writing() as db:
             if db.execute(CURRENT_LEASE, (lease.cluster, lease.token)).fetchone():
                 db.execute("DELETE FROM ledgers WHERE cluster = ?", (lease.cluster,))
+                db.execute("DELETE FROM last_rounds WHERE cluster = ?", (lease.cluster,))
 
     def enrolled(self) -> list[str]:
         rows = self._database.rows("SELECT cluster FROM enrolments ORDER BY cluster")
@@ -103,6 +113,21 @@ class SqliteStore:
             last = rows[-1]["id"]
             for row in rows:
                 yield from unpack_round(row["document"], cluster, complain)
+
+    def file_hour(self, cluster: str, hour: Hour, expires: float) -> None:
+        values = (cluster, hour.start, hour.begun, expires, pack(hour))
+        with self._database.writing() as db:
+            db.execute("REPLACE INTO hours VALUES (?, ?, ?, ?, ?)", values)
+            db.execute("DELETE FROM hours WHERE expires < ?", (hour.start,))
+
+    def hours(self, cluster: str, since: float, until: float) -> list[Hour]:
+        query = "SELECT document FROM hours WHERE cluster = ? AND start >= ? AND start < ?"
+        rows = self._database.rows(query, cluster, since, until)
+        return [unpack(row["document"], Hour, cluster) for row in rows]
+
+    def metered(self) -> list[str]:
+        query = "SELECT cluster FROM hours UNION SELECT cluster FROM ledgers ORDER BY 1"
+        return [row["cluster"] for row in self._database.rows(query)]
 
     def note(self, key: str) -> bytes | None:
         rows = self._database.rows("SELECT note FROM notes WHERE key = ?", key)

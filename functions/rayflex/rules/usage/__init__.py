@@ -1,0 +1,1 @@
+"""Counting where money and time go. Nothing here bears on a decision."""
