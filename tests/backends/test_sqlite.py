@@ -11,6 +11,7 @@ from rayflex.model.enrolment import Enrolment
 from rayflex.model.errors import BadInput, Unavailable
 from rayflex.model.ledger import Ledger
 from rayflex.model.signals import Kind, Signal
+from rayflex.model.usage import Hour
 from tests.support.files import DATA
 
 FIRST, SECOND = Signal(Kind.RECHECK, "first"), Signal(Kind.RECHECK, "second")
@@ -42,6 +43,23 @@ def test_a_file_from_a_newer_release_is_refused_and_a_damaged_one_is_unavailable
     path.write_bytes(b"x" * 1000)
     with pytest.raises(Unavailable, match="not a database"):
         store.enrolled()
+
+
+def test_a_file_from_before_usage_gains_its_tables_and_keeps_its_version(path, store):
+    store.record("c", [FIRST])
+    older = sqlite3.connect(path)
+    older.executescript("DROP TABLE hours; DROP TABLE last_rounds")
+    store = SqliteStore(Database(path))
+
+    assert store.acquire("c", 0, 60).signals == (FIRST,) and store.metered() == []
+    assert older.execute("PRAGMA user_version").fetchone() == (1,)
+
+
+def test_an_hour_is_dropped_once_it_has_expired(store):
+    store.file_hour("old", Hour(0, 0), 5000)
+    store.file_hour("new", Hour(7200, 0), 9000)
+
+    assert store.metered() == ["new"]
 
 
 def test_version_1_documents_open_whole():

@@ -20,6 +20,7 @@ from rayflex.model.ledger import Ledger, Record, Stage
 from rayflex.model.plan import Round, Snapshot
 from rayflex.model.signals import Kind, Signal
 from rayflex.model.status import Unknown
+from rayflex.model.usage import HOUR, Hour
 from rayflex.platforms.compute.launcher.enrolling import Choices, enrolment
 from rayflex.platforms.events import decode
 from rayflex.ports import Held, Lease, LeaseLost, Parked
@@ -113,6 +114,25 @@ def test_a_forgotten_ledger_is_empty(store):
     store.forget(lease)
 
     assert store.ledger("c") == store.acquire("c", 60, 60).ledger == Ledger()
+
+
+def test_the_last_round_is_the_last_that_was_handled(store):
+    for now, handled in ((10, True), (20, False)):
+        store.save(lease := store.acquire("c", now, 60), Ledger(busy=True))
+        store.release(lease, handled=handled)
+
+    assert store.last_round("c") == store.acquire("c", 30, 60).last_round == 10
+    assert store.last_round("other") == 0
+
+
+def test_hours_come_back_by_their_start_once_each_and_with_no_ledger(store):
+    hours = [Hour(n // 2 * HOUR, 0.5 + n % 2, waits={"why": n}) for n in range(230)]
+    for hour in (Hour(0, 0.5), *hours):
+        store.file_hour("a/b", hour, time.time() + 60)
+
+    assert store.metered() == ["a/b"] and store.hours("a", 0, math.inf) == []
+    assert store.hours("a/b", 0, math.inf) == hours
+    assert store.hours("a/b", HOUR, 3 * HOUR) == hours[2:6]
 
 
 def test_rounds_come_back_in_order_by_time_however_many_and_large(store):

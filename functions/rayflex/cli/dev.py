@@ -8,6 +8,7 @@ import signal
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -64,7 +65,7 @@ def demo() -> None:
             run_demo(box, narration)
             store = box.services.store
             rounds = list(store.rounds(store.journaled()[0], 0, math.inf, complain))
-            report = read_report(box.services, store.metered(), 0, box.services.clock())
+            report = read_report(box.services, store.metered(), rounds[0].time, time.time())
         kept = Path(tempfile.mkdtemp(prefix="rayflex-demo-"))
         (kept / "history.html").write_text(page(rounds), "utf-8")
         (kept / "journal.jsonl").write_text("".join(f"{as_line(r)}\n" for r in rounds), "utf-8")

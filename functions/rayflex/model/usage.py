@@ -23,6 +23,7 @@ class Meter(Struct, frozen=True, omit_defaults=True):
     other_price: float | None = None  # in the other market
     jobs: tuple[str, ...] = ()
     needless: bool = False  # `manage` would have removed it
+    warned: bool = False  # the platform has said that it will take it
 
 
 class Amounts(Struct, frozen=True):

@@ -77,7 +77,7 @@ def report(
         Path | None, typer.Option(metavar="FILE", help="Also write one page with charts.")
     ] = None,
 ) -> None:
-    """Say where money and time went: cost, savings, idling, waiting and preemptions.
+    """Say where money and time went.
 
     Example: rayflex report train --since 7d --html report.html
     """

@@ -13,7 +13,7 @@ from rayflex.model.usage import HOUR, Amounts, Hour, Preemption
 from rayflex.rules import wording
 from rayflex.rules.usage.totals import Totals, summed
 
-MOST_ROWS = 15
+MOST_ROWS = 10
 METHOD = (
     "Removing counts workers that were past idle_timeout, join_timeout or dead_node_timeout, "
     "beyond the minimums and spares. Spot prices each other on-demand worker at its group's spot "
@@ -47,7 +47,9 @@ def number(value: float) -> str:
 
 
 def duration(seconds: float) -> str:
-    return f"{seconds / HOUR:,.1f} h" if seconds >= 2 * HOUR else wording.span(seconds)
+    if seconds >= 2 * HOUR:
+        return f"{seconds / HOUR:,.1f} h"
+    return f"{seconds / 60:.1f} min" if seconds >= 300 else f"{seconds:.0f} s"
 
 
 def when(time: float) -> str:

@@ -47,6 +47,7 @@ def is_off(record: Record) -> bool:
 class Sight:
     snapshot: Snapshot
     plan: Plan
+    earlier: Rates
 
     @cached_property
     def gcs(self) -> GcsState | None:
@@ -91,11 +92,18 @@ class Sight:
                     other_price(record.group, record.zone, record.spot) if is_compared else None,
                     tuple(sorted({job[:LONGEST_NAME] for job in jobs})),
                     id in needless,
+                    self._is_warned(machine),
                 )
         unread = NO_GCS if self.gcs is None and inventory.running_heads else ""
         if inventory.unread or records.keys() - self.machines.keys() - inventory.gone:
             unread = NO_MACHINES
         return Rates(meters, self._waiting(), unread, is_observing)
+
+    def _is_warned(self, machine: Machine) -> bool:
+        """It is remembered, since a pod's warning cannot be told from its deletion later."""
+        was = self.earlier.meters.get(machine.id)
+        is_doomed = machine.doomed is not None and machine.phase is Phase.RUNNING
+        return is_doomed or machine.id in self.plan.ledger.notices or bool(was and was.warned)
 
     def _use(self, id: str, record: Record) -> str:
         if record.role is Role.HEAD:
