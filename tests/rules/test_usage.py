@@ -10,7 +10,7 @@ from rayflex.model.plan import Snapshot
 from rayflex.model.status import Cause, Trouble
 from rayflex.rules.usage.account import account, closed
 from rayflex.rules.usage.books import MOST_LINES, OTHER_JOBS
-from rayflex.rules.usage.rates import NO_GCS, price_in
+from rayflex.rules.usage.rates import NO_GCS, TOO_MANY, price_in
 from rayflex.rules.usage.totals import gaps, summed
 from tests.support.history import CPU, UNREAD, WORKER, History, machines, node, ray
 from tests.support.world import START
@@ -89,6 +89,13 @@ def test_without_gcs_cost_is_counted_and_the_rest_is_a_gap():
 
     assert sums.by_job["(use not known)"].cost == pytest.approx(1)
     assert [(gap.end - gap.start, gap.why) for gap in sums.gaps] == [(100, NO_GCS)]
+
+
+def test_a_cluster_too_large_to_count_is_a_gap(monkeypatch):
+    monkeypatch.setattr("rayflex.rules.usage.rates.MOST_METERED", 1)
+    sums = steady(History(PRICED), machines(WORKER), ray(node()))
+
+    assert not sums.total.hours and [gap.why for gap in sums.gaps] == [TOO_MANY]
 
 
 def test_a_silent_loss_is_dated_by_the_platform_and_ends_when_its_node_is_unregistered():

@@ -18,6 +18,8 @@ LOST = "its machine was lost"
 NO_PLATFORM = "the platform could not be read"
 NO_MACHINES = "some machines could not be read, and are left out"
 NO_GCS = "GCS could not be read, so only cost is known"
+TOO_MANY = "it had too many machines to count"
+MOST_METERED = 10_000  # more could make the ledger outgrow its document, and so stop the rounds
 LONGEST_NAME = 100
 
 
@@ -77,6 +79,8 @@ class Sight:
         if not isinstance(inventory := self.snapshot.inventory, Inventory):
             return Rates(unread=NO_PLATFORM, observing=is_observing)
         records = self.plan.ledger.records
+        if len(records) > MOST_METERED:
+            return Rates(unread=TOO_MANY, observing=is_observing)
         needless = self._needless() if is_observing else set()
         other_price = cache(lambda group, zone, spot: price_in(cluster, group, zone, spot=not spot))
         meters = {}
