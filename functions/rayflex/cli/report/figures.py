@@ -119,7 +119,7 @@ class Report:
             note += f"; another {number(total.uncompared_hours)} lack a price to compare"
         yield "Spot saved", _saved(total), note
         idle = _cost(sums.by_job.get("(idle)", Amounts()))
-        yield "Idle", idle, f"for {number(total.idle_hours)} machine hours"
+        yield "Idle cost", idle, f"for {number(total.idle_hours)} machine hours"
         share = sums.waiting_seconds / (sums.recorded_seconds or 1)
         yield "Work waited", duration(sums.waiting_seconds), f"{share:.1%} of the recorded time"
         times = _recoveries(sums.preemptions)
@@ -146,7 +146,7 @@ class Report:
             return Row((name, _cost(each), _saved(each), *hours), size)
 
         rows = sorted((row(*part) for part in parts.items()), key=lambda row: -row.size)
-        return Table((title, "cost", "spot saved", "hours", "idle", "unpriced"), rows)
+        return Table((title, "cost", "spot saved", "hours", "idle h", "unpriced h"), rows)
 
     def tables(self) -> list[Table]:
         sums, zones = self.all, defaultdict[str, list[Preemption]](list)
