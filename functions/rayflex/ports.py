@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 from cachetools import TTLCache, cached
 
+from rayflex.model.accounting.usage import Hour
 from rayflex.model.actions import Drain, Outcome, Report, Unregister
 from rayflex.model.cluster import Cluster, Mode
 from rayflex.model.control import Handover, Released
@@ -22,7 +23,6 @@ from rayflex.model.redis import Address, Redis
 from rayflex.model.route import ServeSetup
 from rayflex.model.signals import Event, Signal
 from rayflex.model.status import Unknown
-from rayflex.model.usage import Hour
 
 # Like `map`, and free to make the calls side by side.
 FanOut = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]

@@ -7,11 +7,11 @@ from rayflex.backends.documents import unpack
 from rayflex.backends.sqlite.database import Database
 from rayflex.backends.sqlite.queue import ACK_DEADLINE, SqliteQueue
 from rayflex.backends.sqlite.store import SqliteStore
+from rayflex.model.accounting.usage import Hour
 from rayflex.model.enrolment import Enrolment
 from rayflex.model.errors import BadInput, Unavailable
 from rayflex.model.ledger import Ledger
 from rayflex.model.signals import Kind, Signal
-from rayflex.model.usage import Hour
 from tests.support.files import DATA
 
 FIRST, SECOND = Signal(Kind.RECHECK, "first"), Signal(Kind.RECHECK, "second")

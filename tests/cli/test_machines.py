@@ -8,7 +8,7 @@ import pytest
 from msgspec.structs import replace
 
 from rayflex.cli import clusters
-from rayflex.model.work import Holder, WorkKind
+from rayflex.model.accounting.work import Holder, WorkKind
 from tests.support.journals import replayed
 from tests.support.world import KEY
 

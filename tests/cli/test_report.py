@@ -6,9 +6,9 @@ import time
 import pytest
 from msgspec.structs import replace
 
+from rayflex.model.accounting.usage import HOUR
 from rayflex.model.cluster import Mode
 from rayflex.model.times import format_time
-from rayflex.model.usage import HOUR
 from tests.support import priced
 from tests.support.world import KEY
 

@@ -14,13 +14,13 @@ from rayflex.backends.firestore import LARGEST
 from rayflex.backends.sqlite.database import Database
 from rayflex.backends.sqlite.queue import SqliteQueue
 from rayflex.model import events
+from rayflex.model.accounting.usage import HOUR, Hour
 from rayflex.model.cluster import Cluster
 from rayflex.model.errors import Unavailable
 from rayflex.model.ledger import Ledger, Record, Stage
 from rayflex.model.plan import Round, Snapshot
 from rayflex.model.signals import Kind, Signal
 from rayflex.model.status import Unknown
-from rayflex.model.usage import HOUR, Hour
 from rayflex.platforms.compute.launcher.enrolling import Choices, enrolment
 from rayflex.platforms.events import decode
 from rayflex.ports import Held, Lease, LeaseLost, Parked

@@ -8,10 +8,10 @@ import pytest
 
 from rayflex.controller.usage import totals
 from rayflex.inputs.journals import as_line
+from rayflex.model.accounting.usage import HOUR
 from rayflex.model.cluster import Mode
 from rayflex.model.errors import Unavailable
 from rayflex.model.ledger import Ledger
-from rayflex.model.usage import HOUR
 from rayflex.sandbox.compute.launch_checks import is_spot
 from tests.support import priced
 from tests.support.journals import replayed

@@ -3,8 +3,8 @@
 import pytest
 from msgspec.structs import replace
 
+from rayflex.model.accounting.work import Holder, WorkKind
 from rayflex.model.gcs import NodeId, NodeState
-from rayflex.model.work import Holder, WorkKind
 from tests.support.history import (
     CPU,
     UNREAD,

@@ -16,6 +16,7 @@ from rayflex.backends.sqlite.store import SqliteStore
 from rayflex.clients.gcs.credentials import Keyring
 from rayflex.clients.google import Google
 from rayflex.controller import delivery, probe, sweep
+from rayflex.controller.usage import totals
 from rayflex.model.cluster import Mode
 from rayflex.platforms.compute.launcher.enrolling import Choices, Surroundings, enrolment
 from rayflex.platforms.compute.platform import ComputePlatform
@@ -30,7 +31,7 @@ from tests.simulation.compute import MemoryZone
 from tests.simulation.installation import Memory
 from tests.support.files import launcher_file
 from tests.support.simulated_ray import SimulatedRay
-from tests.support.world import SPOT, START
+from tests.support.world import KEY, SPOT, START
 
 ACTORS, JOIN, EVENT, WARM_UP, SPOT_PRICE, PRICE = 3, 120, 5, 150, 1, 3
 BEGIN = (
@@ -179,6 +180,13 @@ class Run:
                     self.bus.next_due,
                 )
             )
+
+    def beside_the_report(self):
+        told = totals(self.store, KEY, BEGIN, self.now)
+        return {
+            "cost": (self.paid / 3600, told.total.cost),
+            "seconds of waiting": (self.waited, told.waiting_seconds),
+        }
 
     def result(self):
         gc.set_threshold(50_000)

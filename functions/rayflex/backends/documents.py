@@ -7,7 +7,8 @@ from typing import TypeVar
 
 import msgspec
 
-from rayflex.model import enrolment, ledger, plan, signals, usage
+from rayflex.model import enrolment, ledger, plan, signals
+from rayflex.model.accounting import usage
 from rayflex.model.errors import BadInput, Damaged
 
 T = TypeVar("T", ledger.Ledger, enrolment.Enrolment, plan.Round, signals.Signal, usage.Hour)

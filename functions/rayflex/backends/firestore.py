@@ -19,12 +19,12 @@ from urllib.parse import quote, unquote
 from rayflex.backends.documents import pack, unpack, unpack_ledger, unpack_round, unpack_signals
 from rayflex.clients.google import Google
 from rayflex.clients.google_errors import ONCE, translated
+from rayflex.model.accounting.usage import Hour
 from rayflex.model.enrolment import Enrolment
 from rayflex.model.errors import Unavailable
 from rayflex.model.ledger import Ledger
 from rayflex.model.plan import Round
 from rayflex.model.signals import Signal
-from rayflex.model.usage import Hour
 from rayflex.ports import KEPT, MOST_PARKED, Held, Lease, LeaseLost, Parked
 from rayflex.settings import Settings
 

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from msgspec import structs
 
 from rayflex.logs import log
+from rayflex.model.accounting.usage import KEPT, Hour, Rates, Span, Usage
 from rayflex.model.errors import Unavailable
 from rayflex.model.plan import Plan, Snapshot
-from rayflex.model.usage import KEPT, Hour, Rates, Span, Usage
 from rayflex.ports import Lease, Store
 from rayflex.rules.usage.account import account, closed, is_final
 from rayflex.rules.usage.books import hour_of

@@ -5,8 +5,8 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from rayflex.model.accounting.work import Holder
 from rayflex.model.cluster import Resources
-from rayflex.model.work import Holder
 
 
 class LabelRule(Struct, frozen=True, order=True):

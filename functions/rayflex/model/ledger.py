@@ -4,6 +4,8 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from rayflex.model.accounting.usage import Usage
+from rayflex.model.accounting.work import Order, Work
 from rayflex.model.cluster import Pool, Resources
 from rayflex.model.gcs import Health
 from rayflex.model.machines import Role
@@ -11,8 +13,6 @@ from rayflex.model.redis import Redis
 from rayflex.model.route import ServeSetup
 from rayflex.model.signals import Event
 from rayflex.model.status import Condition, ConditionType, Fault
-from rayflex.model.usage import Usage
-from rayflex.model.work import Order, Work
 
 # A new field with a default keeps the version. Any other change raises it, a new enum member too.
 VERSION = 1

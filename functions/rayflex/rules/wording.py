@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
+from rayflex.model.accounting.work import Holder, WorkKind
 from rayflex.model.cluster import Resources
 from rayflex.model.gcs import Gang, Request
-from rayflex.model.work import Holder, WorkKind
 
 
 def span(seconds: float) -> str:

@@ -1,8 +1,8 @@
 import pytest
 
 from rayflex.controller.usage import totals
+from rayflex.model.accounting.usage import HOUR
 from rayflex.model.ledger import Ledger
-from rayflex.model.usage import HOUR
 from rayflex.platforms.kuberay.api import path
 
 

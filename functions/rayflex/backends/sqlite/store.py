@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 
 from rayflex.backends.documents import pack, unpack, unpack_ledger, unpack_round, unpack_signals
 from rayflex.backends.sqlite.database import Database
+from rayflex.model.accounting.usage import Hour
 from rayflex.model.enrolment import Enrolment
 from rayflex.model.ledger import Ledger
 from rayflex.model.plan import Round
 from rayflex.model.signals import Signal
-from rayflex.model.usage import Hour
 from rayflex.ports import MOST_PARKED, Held, Lease, LeaseLost, Parked
 
 LEDGER = "SELECT document FROM ledgers WHERE cluster = ?"

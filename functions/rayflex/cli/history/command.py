@@ -38,7 +38,7 @@ STYLES = {"action": "bold cyan", "failure": "bold red", "event": "magenta", "mac
 STYLES |= {"loss": "red", "finding": "yellow"}
 
 
-def _time(text: str, flag: str, otherwise: float) -> float:
+def time_option(text: str, flag: str, otherwise: float) -> float:
     if ago := re.fullmatch(r"(\d{1,9})([smhd])", text):
         return time.time() - int(ago[1]) * UNITS[ago[2]]
     try:
@@ -96,7 +96,9 @@ def history(
             "--machine excludes --html and --anonymous."
         )
     complain = Complaints()
-    read = _source(cluster, _time(since, "--since", 0), _time(until, "--until", math.inf), complain)
+    read = _source(
+        cluster, time_option(since, "--since", 0), time_option(until, "--until", math.inf), complain
+    )
 
     def is_asked_for(entry: Entry) -> bool:
         return not machine or any(machine in name for name in entry.machines + entry.replaced)

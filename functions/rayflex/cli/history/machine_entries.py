@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from rayflex.cli.output.machines import Seen
+from rayflex.model.accounting.work import Work
 from rayflex.model.ledger import Record, Stage
-from rayflex.model.work import Work
 from rayflex.rules import wording
 from rayflex.rules.state.lifecycle import ENDED
 

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
+from rayflex.model.accounting.work import Holder, Work, WorkKind
 from rayflex.model.gcs import GcsState, Node, NodeState
 from rayflex.model.ledger import Ledger, Record
 from rayflex.model.machines import Role
 from rayflex.model.plan import Snapshot
-from rayflex.model.work import Holder, Work, WorkKind
 from rayflex.rules import wording
 from rayflex.rules.state.lifecycle import ENDED
 

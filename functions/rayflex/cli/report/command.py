@@ -10,13 +10,13 @@ import typer
 from rich.text import Text
 
 from rayflex.cli.clusters import the_one
-from rayflex.cli.history.command import _time as time_option
+from rayflex.cli.history.command import time_option
 from rayflex.cli.output.terminal import AsJson, errors, print_json, rows, say, text
 from rayflex.cli.report.exports import as_json, print_csv
 from rayflex.cli.report.figures import Report, Table
 from rayflex.controller.usage import recorded
+from rayflex.model.accounting.usage import HOUR
 from rayflex.model.errors import BadInput
-from rayflex.model.usage import HOUR
 from rayflex.ports import Services
 from rayflex.rules.usage.books import hour_of
 from rayflex.wiring import wire

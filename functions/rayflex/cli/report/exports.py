@@ -10,8 +10,8 @@ from msgspec import structs
 from rayflex.cli.output.terminal import CONTROL
 from rayflex.cli.report.figures import Report
 from rayflex.inputs.validate import Json
+from rayflex.model.accounting.usage import Amounts
 from rayflex.model.times import format_time
-from rayflex.model.usage import Amounts
 from rayflex.rules.usage.totals import Totals, market
 
 COLUMNS = (

@@ -8,8 +8,8 @@ from statistics import median
 from typing import NamedTuple
 
 from rayflex.controller.usage import Recorded
+from rayflex.model.accounting.usage import HOUR, Amounts, Hour, Preemption
 from rayflex.model.times import format_time
-from rayflex.model.usage import HOUR, Amounts, Hour, Preemption
 from rayflex.rules import wording
 from rayflex.rules.usage.totals import Totals, summed
 

@@ -8,7 +8,7 @@ import jinja2
 
 from rayflex.cli.output.terminal import CONTROL
 from rayflex.cli.report.figures import Report, duration, number, when
-from rayflex.model.usage import HEAD, HOUR, Amounts, Hour
+from rayflex.model.accounting.usage import HEAD, HOUR, Amounts, Hour
 from rayflex.rules.usage.totals import Totals, summed
 
 DAY = 24 * HOUR

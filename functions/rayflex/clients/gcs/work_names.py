@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from rayflex.clients.gcs import gcs_pb2 as pb
 from rayflex.clients.gcs.work_tables import ALIVE, MOST_ROWS, PENDING, RESTARTING, Tables
+from rayflex.model.accounting.work import Holder, WorkKind
 from rayflex.model.gcs import GcsState, Node, NodeState
-from rayflex.model.work import Holder, WorkKind
 
 LONGEST_NAME, MOST_HOLDERS, MOST_JOBS, MOST_WAITERS = 64, 3, 10, 30
 TASKS_FROM = (2, 50)  # earlier releases may give the filter's fields another meaning

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from rayflex.model.accounting.work import Holder
 from rayflex.model.cluster import Group
 from rayflex.model.gcs import Request
-from rayflex.model.work import Holder
 from rayflex.rules import wording
 from rayflex.rules.scaling.planner.problem import Answer, Problem
 from rayflex.rules.scaling.planner.solve import solve

@@ -4,11 +4,11 @@ import dataclasses
 
 from msgspec.structs import replace
 
+from rayflex.model.accounting.work import Order, Work
 from rayflex.model.actions import Launch
 from rayflex.model.gcs import Node, NodeState
 from rayflex.model.ledger import Ledger, Stage
 from rayflex.model.machines import Role
-from rayflex.model.work import Order, Work
 from rayflex.rules.state.lifecycle import Member
 
 # Work may change all the time, and each change of the ledger is a write. So the whole cluster's

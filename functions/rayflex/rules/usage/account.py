@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from rayflex.model.accounting.usage import HOUR, Hour, Rates, Usage
 from rayflex.model.ledger import Ledger
 from rayflex.model.plan import Plan, Snapshot
 from rayflex.model.signals import Signal
-from rayflex.model.usage import HOUR, Hour, Rates, Usage
 from rayflex.rules.usage.books import Books
 from rayflex.rules.usage.rates import NO_PLATFORM, Sight
 from rayflex.rules.usage.step import LATE, Step

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
-from rayflex.model.usage import (
+from rayflex.model.accounting.usage import (
     HOUR,
     IDLE,
     Amounts,

@@ -4,13 +4,13 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cache, cached_property
 
+from rayflex.model.accounting.usage import BUSY, HEAD, IDLE, OUTSIDE, STARTING, UNSEEN, Meter, Rates
 from rayflex.model.cluster import Cluster, Mode
 from rayflex.model.gcs import GcsState, Node, NodeState
 from rayflex.model.ledger import Record, Stage
 from rayflex.model.machines import NO_ROOM, Inventory, Machine, Phase, Role
 from rayflex.model.plan import Plan, Snapshot
 from rayflex.model.status import ConditionType, Status
-from rayflex.model.usage import BUSY, HEAD, IDLE, OUTSIDE, STARTING, UNSEEN, Meter, Rates
 
 PAID = (Phase.STARTING, Phase.RUNNING, Phase.STOPPING)
 WORKING = (NodeState.BUSY, NodeState.DRAINING)  # an empty node that drains ends at once

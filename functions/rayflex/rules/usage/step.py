@@ -10,11 +10,7 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from rayflex.model.cluster import Mode
-from rayflex.model.ledger import Ledger, Stage
-from rayflex.model.machines import Inventory, Role
-from rayflex.model.signals import Kind, Signal
-from rayflex.model.usage import (
+from rayflex.model.accounting.usage import (
     BUSY,
     HEAD,
     IDLE,
@@ -23,6 +19,10 @@ from rayflex.model.usage import (
     Preemption,
     Usage,
 )
+from rayflex.model.cluster import Mode
+from rayflex.model.ledger import Ledger, Stage
+from rayflex.model.machines import Inventory, Role
+from rayflex.model.signals import Kind, Signal
 from rayflex.rules.usage.books import Books
 from rayflex.rules.usage.rates import LOST, NO_PLATFORM, WORKING, Sight, is_off
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
-from rayflex.model.usage import BUSY, Amounts, Hour, Line, Preemption, Span
+from rayflex.model.accounting.usage import BUSY, Amounts, Hour, Line, Preemption, Span
 from rayflex.rules.usage.account import GAP
 from rayflex.rules.usage.books import joined
 

@@ -25,7 +25,7 @@ from rayflex.platforms.kuberay.objects.group_resources import (
     group_resources,
 )
 from rayflex.platforms.kuberay.objects.head_settings import HeadSettings
-from rayflex.platforms.kuberay.objects.kinds import Metadata, Stated, read, seconds, stated
+from rayflex.platforms.kuberay.objects.kinds import Metadata, Stated, is_spot, read, seconds, stated
 from rayflex.platforms.kuberay.objects.owner import Owner
 from rayflex.platforms.kuberay.objects.ray_service import RayService, disagreements
 from rayflex.platforms.kuberay.objects.secret_values import hiding
@@ -34,11 +34,6 @@ from rayflex.platforms.kuberay.objects.unsupported import advice, obstacles, rem
 
 UNREADABLE_SPEC = Unknown("its spec cannot be read.", Cause.MISCONFIGURED, "Correct the spec.")
 WHAT_A_POD_IS = ("template", "rayStartParams", "resources", "labels")
-SPOT_NODES = (
-    ("cloud.google.com/gke-spot", "true"),
-    ("cloud.google.com/gke-preemptible", "true"),
-    ("cloud.google.com/gke-provisioning", "spot"),
-)
 Count = Annotated[int, Meta(ge=0)]
 
 
@@ -192,7 +187,7 @@ def _groups(spec: ClusterSpec, raw: Json, where: str) -> Iterator[Group]:
             wanted=group.clamped(group.replicas) * hosts,
             detected=detected_resources(group),
             zone=str(selector.get("topology.kubernetes.io/zone", "")),
-            spot=any(str(selector.get(key)).lower() == value for key, value in SPOT_NODES),
+            spot=is_spot(selector),
             revision=hashlib.sha256(template.encode()).hexdigest()[:4],
         )
 

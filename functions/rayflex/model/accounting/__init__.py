@@ -1,0 +1,1 @@
+"""Whose work a machine holds, and where money and time went."""
