@@ -9,6 +9,7 @@ from functools import cache, partial
 from msgspec.structs import replace
 
 from rayflex.controller.pause import set_pause
+from rayflex.model.accounting.work import Holder, WorkKind
 from rayflex.model.actions import Outcome, Result
 from rayflex.model.control import Pause
 from rayflex.model.redis import Login, Reach, Redis
@@ -47,6 +48,13 @@ class Job(dict):
     is_deadly = False
 
 
+class NamingRay(SimulatedRay):
+    def _node(self, raylet):
+        holders = (Holder(WorkKind.ACTOR, "a", job="j"),) * bool(raylet.actors)
+        names = {"holders": holders, "jobs": ("j",) * len(holders), "actors": len(raylet.actors)}
+        return replace(super()._node(raylet), **names)
+
+
 @dataclass
 class Worker:
     """A VM or a pod as it really is."""
@@ -79,6 +87,7 @@ class Cluster(Safety):
         "small budget": 0.5,
         "short set-up": 0.6,
         "long idle": 0.25,
+        "lasts hours": 0.05,
         "spot": 0.25,
         "spare": 0.12,
         "movable": 0.3,
@@ -97,7 +106,7 @@ class Cluster(Safety):
         } | ({"spend_cap": self.cap} if self.cap else {})
         chosen = {"spot": True, "spare": 1, "movable": "all"}
         self.policy |= {key: value for key, value in chosen.items() if key in self.features}
-        self.ray = SimulatedRay(lambda: self.now)
+        self.ray = NamingRay(lambda: self.now)
         self.gcs = nullcontext(Port(self.ray, self._gcs_call))
         self.faults, self.settings, self.plan, self.is_deleted = [], [], None, False
         self.last_raylet, self.launches = {}, Counter()
@@ -105,6 +114,8 @@ class Cluster(Safety):
         self.warned, self.losses, self.kills = set(), [], 0
         self.troubled_at, self._seen, self.job_failed_at = {}, None, None
         self._remember_settings()
+        if "lasts hours" in self.features:
+            world.after(5000, tuple)
 
     @classmethod
     @cache
@@ -137,7 +148,7 @@ class Cluster(Safety):
         kind = self.steps()[step.what]
         if self.is_deleted or step.group not in self.groups:
             return None
-        is_fault = kind.lasting and kind.name not in ("work", "gang", "mixed gang")
+        is_fault = kind.lasting and kind.name not in ("work", "gang", "mixed gang", "small actors")
 
         def end():
             if is_fault:
@@ -279,6 +290,13 @@ class Cluster(Safety):
         self.ray.pending.append(job := Job(SHAPES[step.group]))
         job.is_deadly = True
         return partial(self._ends, [job])
+
+    @step(lasting=True, weight=0.4)
+    def small_actors(self, step):
+        """They outlast the other work, and keep its machines from idling."""
+        self.ray.pending += (jobs := [Job({"CPU": 0.25}) for _ in range(step.n)])
+        self.world.after(4500, tuple)
+        return partial(self._ends, jobs)
 
     # Ray
 

@@ -16,6 +16,8 @@ class LabelRule(Struct, frozen=True, order=True):
 
 
 Selector = tuple[LabelRule, ...]
+# The labels in which a fleet's machines may differ.
+OF_A_POOL = ("ray.io/node-group", "ray.io/market-type", "ray.io/availability-zone")
 
 
 class Request(Struct, frozen=True, omit_defaults=True, tag="request"):
@@ -152,6 +154,14 @@ class GcsState(Struct, frozen=True, tag="gcs"):
     has_monitor: bool = False  # Ray's own autoscaler process has announced itself
     monitor_is_silent: bool = False  # and has not been heard from since this head started
     waiting: tuple[Holder, ...] = ()  # whose the demand and the gangs are, as far as is known
+
+    def selects(self, labels: tuple[str, ...]) -> bool:
+        """Does any work that waits, or a floor, ask for nodes by one of these?"""
+        bundles = (bundle for gang in self.gangs for bundle in gang.bundles)
+        work = (*self.demand, *bundles, *(self.floor or ()))
+        return any(
+            rule.key in labels for each in work for rules in each.selectors for rule in rules
+        )
 
     @property
     def heads(self) -> frozenset[str]:

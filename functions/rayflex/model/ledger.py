@@ -146,6 +146,7 @@ class Ledger(Struct, frozen=True, omit_defaults=True):
     backoffs: dict[str, Backoff] = {}  # by pool
     preemptions: dict[str, tuple[float, ...]] = {}  # by pool: the latest few
     seen: dict[str, Seen] = {}  # by pool
+    pinned_until: float = 0  # work that selects a pool may be on any worker that started by then
     moves: tuple[float, ...] = ()  # when busy workers were drained to save money
     suspicions: tuple[float, ...] = ()  # when running machines were removed on suspicion
     conditions: tuple[Condition, ...] = ()

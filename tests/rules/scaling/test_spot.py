@@ -3,8 +3,12 @@
 from collections import Counter
 
 import pytest
+from msgspec.structs import replace
 
+from rayflex.model.gcs import LabelRule, Request
 from rayflex.sandbox.compute.launch_checks import is_spot
+from tests.support.files import node_type
+from tests.support.world import SPOT
 
 A, B, C = (f"us-central1-{letter}" for letter in "abc")
 POOLS = [*(f"cpu={zone}:spot@1" for zone in (A, B, C)), f"cpu={A}:on-demand@3"]
@@ -168,6 +172,80 @@ def test_a_worker_that_holds_little_is_packed_away(world, movable, held, left):
 
     assert len(world.live_workers) == left and world.ray.running == 2 * held
     world.ray.harm.clear()
+
+
+@pytest.mark.parametrize(("most", "policy"), [(3, {}), (9, {"spend_cap": 3})])
+def test_spares_give_way_to_another_groups_work(world, most, policy):
+    groups = {"cpu": node_type(**SPOT), "gpu": node_type(**SPOT, resources={"GPU": 1})}
+    prices = {"prices": {"cpu": "1", "gpu": "1"}}
+    world.up(enroll=False)
+    world.enroll(policy={"spare": 2} | policy, choices=prices, groups=groups, max_workers=most)
+    world.ray.want(1)
+    world.run(120)
+    assert len(world.live_workers) == 3
+
+    world.ray.want(1, GPU=1)
+    world.run(150)
+    assert world.ray.running == 2 and world.most_workers == 3
+
+
+def test_a_dearer_pool_does_not_use_up_the_cap_that_other_work_needs(world):
+    up(world, pools=[POOLS[0], POOLS[-1]], spend_cap=5)
+    world.ray.want(4)
+    world.run(90)
+    for vm in world.live_workers[:2]:
+        world.cloud.preempt(vm)
+    world.run(120)
+
+    assert places(world) == {A: 4} and world.ray.running == 4
+
+
+def test_a_gang_that_can_never_run_does_not_keep_other_work_together(world):
+    up(world)
+    world.ray.gangs.append([{"CPU": 64}] * 2)
+    world.ray.want(6)
+    world.run(90)
+
+    assert places(world) == {A: 2, B: 2, C: 2}
+
+
+def test_work_is_not_cut_short_once_its_group_is_no_longer_movable(world):
+    on_demand_first(world, 1, movable="cpu", move_grace=100)
+    while "drain" not in world.writes:
+        world.run(5)
+    world.enroll(policy={"spot": True, "move_grace": 100}, choices={"pools": POOLS})
+    world.run(200)
+
+    assert places(world)["on-demand"] == 1 and "unregister" not in world.writes
+
+
+def test_a_worker_that_selective_work_may_be_on_is_not_moved(world):
+    world.cloud.sold_out, read = NO_SPOT, world.ray.read
+    up(world, movable="cpu", move_grace=0)
+    rule = ((LabelRule("ray.io/node-group", ("cpu",)),),)
+
+    def selective(**options):
+        state = read(**options)
+        return replace(state, demand=tuple(replace(r, selectors=rule) for r in state.demand))
+
+    world.ray.read = selective
+    world.ray.want(1)
+    world.run(90)
+    world.cloud.sold_out = set()
+    world.run(200)
+
+    assert places(world) == {"on-demand": 1} and "drain" not in world.writes
+
+
+def test_workers_that_a_floor_keeps_return_to_spot(world):
+    world.cloud.sold_out, world.ray.floor = NO_SPOT, (Request({"CPU": 1}, 2),)
+    up(world)
+    world.run(400)
+    assert places(world) == {"on-demand": 2}
+
+    world.cloud.sold_out = set()
+    world.run(200)
+    assert places(world).total() == 2 and not places(world)["on-demand"]
 
 
 def test_a_misspelt_group_is_told(world):

@@ -4,13 +4,13 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from rayflex.model.gcs import GcsState, Health, Node
+from rayflex.model.gcs import OF_A_POOL, GcsState, Health, Node
 from rayflex.model.ledger import INTENT_MARGIN, Intent, Ledger, Notice, Stage
 from rayflex.model.machines import Inventory, Role
 from rayflex.model.plan import Snapshot
 from rayflex.model.signals import Kind, Signal
 from rayflex.model.status import Unknown
-from rayflex.model.times import CLOCK_SKEW
+from rayflex.model.times import CLOCK_SKEW, next_slot
 from rayflex.rules.ray_versions import BEFORE_ALL
 from rayflex.rules.state.backoff import backoffs
 from rayflex.rules.state.fingerprints import digest
@@ -26,6 +26,7 @@ from rayflex.rules.state.waits import State, wait
 from rayflex.rules.traits import traits_of
 
 LONGEST_NOTICE = 180.0  # Compute gives up to 120 s of warning and 30 s of shutdown
+PINNED = 120.0  # what is launched for waiting work may come and take it between two rounds
 MOVES_COUNT = 3600.0
 DAMAGE_TOLD = 900.0
 SETTLING = 30.0  # for a lost machine's work to find another
@@ -117,6 +118,7 @@ def _with_gcs(ledger: Ledger, snapshot: Snapshot) -> Ledger:
         return replace(
             ledger, gcs_health=health, gcs_failing_since=since if gcs.cause in OUTAGES else None
         )
+    selects = snapshot.cluster.policy.movable and gcs.selects(OF_A_POOL)
     # Each call of `request_resources` replaces the last, whichever place it writes to.
     floor, legacy = ("" if f is None else digest(f) for f in (gcs.floor, gcs.legacy_floor))
     legacy_is_newer = gcs.floor is None or (
@@ -132,6 +134,7 @@ def _with_gcs(ledger: Ledger, snapshot: Snapshot) -> Ledger:
         # Redis keeps the mark of a monitor long after its head.
         has_monitor=gcs.has_monitor and not (snapshot.cluster.storage and gcs.monitor_is_silent),
         floors=(floor, legacy),
+        pinned_until=next_slot(snapshot.time, PINNED) + PINNED if selects else ledger.pinned_until,
         legacy_floor_is_newer=legacy_is_newer,
     )
 

@@ -15,11 +15,15 @@ LASTING = 3600.0
 def _why(fleet: Fleet, dear: list[Member]) -> tuple[str, str]:
     view, group = fleet.view, dear[0].machine.group
     spot: list[Group] = [g for g in fleet.groups if any(map(fleet.is_spot, g.offerings))]
-    if not view.policy.may_move(group):
+    busy = [worker for worker in dear if worker.idle_for is None]
+    if busy and not view.policy.may_move(group):
         return "its work may not be moved", f"If it can start again elsewhere, set movable={group}."
-    if not any(map(fleet.can_move, dear)):
-        return "its work spans machines", "None: it returns to spot when that work ends."
-    if not moves_left(view):
+    if (busy or fleet.hosts > 1) and not any(map(fleet.can_move, busy)):
+        return (
+            "its work spans machines, or may select their pool",
+            "None: it waits for that to end.",
+        )
+    if busy and not moves_left(view):
         return "move_budget is spent", "Wait, or raise move_budget."
     if all(view.held[each.name] >= each.max for each in spot):
         return "the maximum leaves no room for a successor", "Raise the maximum by one."

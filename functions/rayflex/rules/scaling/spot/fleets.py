@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from rayflex.model.cluster import Group, Mode, Offering
-from rayflex.model.gcs import NodeState
+from rayflex.model.gcs import OF_A_POOL, NodeState
 from rayflex.model.ledger import Stage
 from rayflex.rules.scaling.demand import Sizing, size
+from rayflex.rules.scaling.planner.problem import Unmet, Why
 from rayflex.rules.state.lifecycle import Member
 from rayflex.rules.view import View, once
-
-OF_A_POOL = ("node-group", "market-type", "availability-zone")  # labels in which siblings differ
 
 
 @dataclass(frozen=True)
@@ -35,10 +34,8 @@ class Fleet:
         return [w for w in self.view.workers if w.machine.group in self.names and w.holds_slot]
 
     def is_spot(self, offering: Offering) -> bool:
-        if offering.pool:
-            return offering.pool.spot
-        own = (w.machine.spot for w in self.workers if w.machine.group == offering.group)
-        return self.view.groups[offering.group].spot or any(own)
+        """For sure. A group that selects no market may get either."""
+        return offering.pool.spot if offering.pool else self.view.groups[offering.group].spot
 
     def zone(self, offering: Offering) -> str:
         return offering.pool.zone if offering.pool else self.view.groups[offering.group].zone
@@ -112,7 +109,8 @@ class Fleet:
     def overstaying(self) -> list[tuple[Member, Member | None]]:
         """Those that we drained, whose work has had its time; each with a worker that has room."""
         homes, found = list(self.usable), []
-        for worker in (w for w in self.leaving if w.holds_slot and w.record.moved is not None):
+        moved = (w for w in self.leaving if w.holds_slot and w.record.moved is not None)
+        for worker in (w for w in moved if self.view.policy.may_move(w.machine.group)):
             if self.view.now >= (worker.record.moved or 0) + self.view.policy.move_grace:
                 found.append((worker, home := home_for(worker, homes)))
                 homes = [other for other in homes if other is not home]
@@ -124,6 +122,7 @@ class Fleet:
         is_busy = any(node.state is NodeState.BUSY for node in worker.live_nodes)
         is_free = self.hosts == 1 and all(_gang_sizes(self.view)[gang] == 1 for gang in own)
         may_move = self.view.policy.may_move(worker.machine.group)
+        may_move &= worker.machine.started > self.view.ledger.pinned_until
         return worker.stage is Stage.READY and is_busy and is_free and may_move
 
     def above_minimum(self, workers: list[Member]) -> list[Member]:
@@ -141,7 +140,15 @@ class Fleet:
         """A fleet with no work has none; but an idle cluster keeps those of its first."""
         fleets = all_fleets(self.view)
         is_first = self is fleets[0] and not any(fleet.working for fleet in fleets)
-        return self.view.policy.spare * self.hosts if self.working or is_first else 0
+        is_due = (self.working or is_first) and not any(map(self._keeps_out, self.sizing.unmet))
+        return self.view.policy.spare * self.hosts if is_due else 0
+
+    def _keeps_out(self, unmet: Unmet) -> bool:
+        """Could spares be what uses up a limit that another fleet's work waits at?"""
+        view, others = self.view, set(unmet.groups) - self.names
+        has_room = any(view.held[name] < view.groups[name].max for name in others)
+        is_shared = unmet.why is Why.LIMIT and view.cluster.max_workers is not None
+        return has_room and (is_shared or unmet.why is Why.SPEND_CAP)
 
     @cached_property
     def wanted(self) -> int:
@@ -155,8 +162,11 @@ class Fleet:
 
     @cached_property
     def bridging(self) -> list[Member]:
-        """Idle workers on on-demand, that a spare or a minimum would keep."""
-        dear = [w for w in self.idle if self.seeks_spot and not self.on_spot(w)]
+        """Idle workers on on-demand, that a spare, a minimum or a floor would keep."""
+        gcs = self.view.gcs
+        is_free = gcs and not (gcs.demand or gcs.gangs or gcs.selects(OF_A_POOL))
+        idle = [w for w in self.usable if w.idle_for is not None] if is_free else self.idle
+        dear = [w for w in idle if self.seeks_spot and not self.on_spot(w)]
         return self.above_minimum(dear) if self.hosts == 1 else []
 
 
@@ -184,7 +194,7 @@ def _gang_sizes(view: View) -> Counter[str]:
 def _kind(view: View, group: Group) -> object:
     if not view.policy.spot or group.pools:
         return group.name
-    labels = sorted(each for each in group.labels.items() if not each[0].endswith(OF_A_POOL))
+    labels = sorted(each for each in group.labels.items() if each[0] not in OF_A_POOL)
     return repr((sorted(group.resources.items()), group.hosts, labels))
 
 

@@ -15,6 +15,7 @@ from rayflex.rules.state.units import Unit
 from rayflex.rules.view import POLL, Effects, View, Wake, once
 
 LIGHT_FOR = 600.0
+SOON = 60.0  # past its grace by this much, a worker is left to the sweep
 
 
 @once
@@ -58,7 +59,9 @@ def _returns(fleet: Fleet) -> Effects:
 def _packing(fleet: Fleet) -> Effects:
     """One at a time, and only in a fleet at rest."""
     view, busy = fleet.view, fleet.busy
-    if fleet.leaving or fleet.to_move or not view.gcs or view.gcs.demand or view.gcs.gangs:
+    if fleet.leaving or fleet.to_move or not (gcs := view.gcs):
+        return
+    if gcs.demand or gcs.gangs or gcs.floor or gcs.legacy_floor:
         return
     light = [w for w in busy if view.now >= (w.record.light_since or view.now) + LIGHT_FOR]
     ready = view.count(Stage.READY)
@@ -71,8 +74,9 @@ def _packing(fleet: Fleet) -> Effects:
 
 def _evictions(fleet: Fleet) -> Effects:
     """A drain moves Serve's replicas, and ends nothing. Other work must be made to start again."""
-    if any(worker.record.moved is not None for worker in fleet.leaving):
-        yield Wake(next_slot(fleet.view.now, POLL))
+    now, grace = fleet.view.now, fleet.view.policy.move_grace
+    if any(w.record.moved and now < w.record.moved + grace + SOON for w in fleet.leaving):
+        yield Wake(next_slot(now, POLL))
     for worker, home in fleet.overstaying:
         if home:
             yield Remove(worker.machine, "Moved", "its work has had move_grace to move by itself")

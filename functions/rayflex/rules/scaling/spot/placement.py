@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from rayflex.model.cluster import Group, Offering
+from rayflex.model.gcs import OF_A_POOL
 from rayflex.rules.scaling.demand import Sizing
 from rayflex.rules.scaling.pools import open_offerings
 from rayflex.rules.scaling.spend_cap import spend
@@ -37,10 +38,10 @@ class _Room:
         cap = view.policy.spend_cap
         self._money = math.inf if cap is None else cap - spend(view) + 1e-9
 
-    def left(self, offering: Offering) -> float:
+    def left(self, offering: Offering, set_aside: float = 0) -> float:
         view, group = self._view, self._view.groups[offering.group]
         most = math.inf if view.cluster.max_workers is None else view.cluster.max_workers
-        affordable = self._money / offering.price if offering.price else math.inf
+        affordable = (self._money - set_aside) / offering.price if offering.price else math.inf
         return min(group.max - self._held[group.name], most - self._held.total(), affordable)
 
     def take(self, offering: Offering, count: int) -> None:
@@ -76,6 +77,8 @@ class _Placer:
     def __init__(self, fleet: Fleet, room: _Room) -> None:
         self.fleet, self._view, self._room = fleet, fleet.view, room
         self._supply, self._new_spot = fleet.supply.copy(), 0
+        # What is still to be placed of the planner's launch, and the price that it reckoned with.
+        self._owed: tuple[int, float] = 0, 0
 
     def _failed_lately(self, offering: Offering) -> bool:
         ledger = self._view.ledger
@@ -112,39 +115,48 @@ class _Placer:
             return min(risks[each], worst) * (1 + CROWDING * self._supply[each])
 
         for _ in range(count // step):
-            fitting = [each for each in offerings if self._room.left(each) >= step]
+            rest, price = max(0, self._owed[0] - step), self._owed[1]
+            fitting = [each for each in offerings if self._room.left(each, rest * price) >= step]
             if (best := min(fitting, key=badness, default=None)) is None:
                 break
             self._room.take(best, step)
             self._supply[best] += step
+            self._owed = rest, price
             self._new_spot += step * self.fleet.is_spot(best)
             chosen[best] += step
         return chosen
 
     def planned(self, group: Group, count: int, least: int) -> Iterator[Order]:
         fleet, gcs = self.fleet, self._view.gcs
-        work = [*gcs.demand, *(b for gang in gcs.gangs for b in gang.bundles)] if gcs else []
         has = sum(n for each, n in fleet.supply.items() if each.group == group.name)
-        is_bound = has < group.min or any(request.selectors for request in work)
+        is_bound = has < group.min or bool(gcs and gcs.selects(OF_A_POOL))
         groups = (group,) if is_bound else fleet.groups
-        failed = sum(
-            self._failed_lately(o) for g in groups for o in g.offerings if fleet.is_spot(o)
+        unmet = [each.work for each in fleet.sizing.unmet]
+        gangs = [gang for gang in gcs.gangs if gang not in unmet] if gcs else []
+        bundles = sum(bundle.count for gang in gangs for bundle in gang.bundles)
+        together = min(count, bundles + -bundles % fleet.hosts) * (
+            group.name in fleet.sizing.together
         )
-        spot, dear = self._calm(groups, least), self._open(groups, least, spot=False)
-        # A refusal may take longer than its back-off, so two pools could take turns for ever.
-        spot = [o for o in spot if not self._is_short(o)]
-        tiers = [dear, spot] if failed >= WIDESPREAD else [spot, dear]
-        tiers.append(self._open(groups, least, spot=True))
-        is_gang = bool(gcs and gcs.gangs)
-        if zones := is_gang and self._zones_of_the_gang():
-            tiers = [[o for o in tier if fleet.zone(o) in zones] for tier in tiers[:2]] + tiers
-        for tier in tiers:
-            for offering, placed in self._spread(tier, count, count * is_gang).items():
-                count -= placed
+        self._owed = count, open_offerings(self._view, group)[0].price or 0
+        tiers, zones = self._tiers(groups, least), self._zones_of_the_gang()
+        near = [[each for each in tier if fleet.zone(each) in zones] for tier in tiers[:2]]
+        for tier in (*near, *tiers):
+            for offering in self._spread(tier, together, together):
+                yield Order(offering, together, min(least, together), group.name)
+                together, least = 0, 1
+        for tier in self._tiers(groups, 1):
+            for offering, placed in self._spread(tier, self._owed[0]).items():
                 yield Order(offering, placed, min(least, placed), group.name)
-        # No one pool has room for all of it, or the cap allows only the cheapest.
-        for offering, placed in self._spread(open_offerings(self._view, group), count).items():
-            yield Order(offering, placed, min(least, placed), group.name)
+        self._owed = 0, 0
+
+    def _tiers(self, groups: tuple[Group, ...], least: int) -> list[list[Offering]]:
+        """The pools for work that waits, the preferred first."""
+        offerings = (o for g in groups for o in g.offerings if self.fleet.is_spot(o))
+        is_widespread = sum(map(self._failed_lately, offerings)) >= WIDESPREAD
+        # A refusal may take longer than its back-off, so two pools could take turns for ever.
+        spot = [each for each in self._calm(groups, least) if not self._is_short(each)]
+        dear, rest = (self._open(groups, least, spot=is_spot) for is_spot in (False, True))
+        return [dear, spot, rest] if is_widespread else [spot, dear, rest]
 
     def _zones_of_the_gang(self) -> set[str]:
         """Those of the machines that it has, or will use."""
@@ -172,6 +184,9 @@ class _Placer:
             short = min(short, fleet.working - (supply - fleet.spot_supply))
             others = self._open(fleet.groups, 1, spot=False)
         else:
-            others = [o for g in fleet.groups for o in open_offerings(self._view, g)]
+            short, others = (
+                short + stuck,
+                [o for g in fleet.groups for o in open_offerings(self._view, g)],
+            )
         for offering, count in self._spread(others, short).items():
             yield Order(offering, count, purpose=SPARE)
