@@ -50,7 +50,7 @@ class Job(dict):
 
 class NamingRay(SimulatedRay):
     def _node(self, raylet):
-        holders = (Holder(WorkKind.ACTOR, "a", job="j"),) * bool(raylet.actors)
+        holders = (Holder(WorkKind.ACTOR, "j", "a"),) * bool(raylet.actors)
         names = {"holders": holders, "jobs": ("j",) * len(holders), "actors": len(raylet.actors)}
         return replace(super()._node(raylet), **names)
 

@@ -13,6 +13,7 @@ class Traits:
     shows_conditions: bool
     remedies: dict[str, str]
     machine_name: str = ""  # where Rayflex names them
+    inherits_policy: bool = False  # so a setting may be meant for another cluster's groups
     setup_failed: str | None = None  # the state of a machine whose set-up by Ray has given up
 
 
@@ -37,6 +38,7 @@ KUBERAY = Traits(
     replaces_machines=True,
     probes_readiness=True,
     shows_conditions=True,
+    inherits_policy=True,
     remedies=dict.fromkeys(VMS.remedies, "Read its log with `kubectl logs`.")
     | dict.fromkeys(
         ("head set-up", "worker set-up"), "Run `kubectl describe pod`, and read its log."

@@ -13,7 +13,7 @@ from typing import Any
 from msgspec import Struct, structs
 
 from rayflex.cli.history.own_words import Censor, own_texts
-from rayflex.model.gcs import GcsState
+from rayflex.model.gcs import OF_A_POOL, GcsState
 from rayflex.model.plan import Round
 from rayflex.model.redis import OWN_HOST
 from rayflex.rules.scaling.planner.vectors import IMPLICIT
@@ -39,7 +39,7 @@ CALLED = {"Holder.job": ("job",), "Holder.name": ("actor", "actors", "placement 
 # Ray draws a node's id at random, and Redis has a fixed list of policies.
 NOBODYS = {"NodeId.hex", "Redis.eviction"}
 PUBLIC = {"", "CPU", "GPU", "TPU", "memory", "object_store_memory", "0.0.0.0", *OWN_HOST}
-PUBLIC |= {*SHARED_LABELS, "ray.io/tpu-worker-id", "0"}
+PUBLIC |= {*SHARED_LABELS, *OF_A_POOL, "ray.io/tpu-worker-id", "0"}
 # Of a pool, an owner and an accelerator, rules read the parts.
 COMPOUND = re.compile(
     r"(.+)(=)([^=:]+)(:spot|:on-demand)|()(Ray(?:Job|Service) ?|accelerator_type:)(.*)()"
@@ -77,6 +77,8 @@ def _rewritten(value: Any, rewrite: Callable[[str, str], str], field: str = "") 
 def _renamed(text: str, field: str, rename: Callable[[str], str]) -> str:
     if field in NOBODYS or (field in TERMS and own_texts().issuperset(text.split("/"))):
         return text
+    if field == "Policy.movable":
+        return "+".join(name if name == "all" else rename(name) for name in text.split("+"))
     if not (compound := COMPOUND.fullmatch(text)):
         return rename(text)
     first, joint, second, end = (part for part in compound.groups() if part is not None)

@@ -47,8 +47,7 @@ def idle_settings(view: View) -> Iterator[Finding]:
     if unknown := view.policy.movable_groups - {"all", *view.groups}:
         message = f"The setting movable names {wording.some(unknown)}, which is no group here."
         remedy = "Write `all`, or groups' names joined by +."
-        # A namespace's setting may be for its other clusters' groups.
-        severity = Severity.INFO if view.cluster.operator else Severity.WARNING
+        severity = Severity.INFO if view.traits.inherits_policy else Severity.WARNING
         yield Finding(Cause.MISCONFIGURED, severity, name, message, remedy)
     if view.policy.spot and fleets and not any(fleet.has_spot for fleet in fleets):
         message = "The setting spot is on, and no group is known to have a spot pool."
