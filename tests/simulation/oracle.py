@@ -287,7 +287,9 @@ class Oracle:
                 limit = 900 if worker.raylet or worker.state != "running" else self.set_up / 2
                 yield f"no finding says that {worker.name} is not in Ray", limit + SOON
         is_named = any("keep dying" in each.message for each in c.plan.findings)
-        goes_on = any(c.supply(step.group) for step in c.has("deadly work"))
+        # Once other work holds every machine that there can be, no more die.
+        groups = [step.group for step in c.has("deadly work")]
+        goes_on = any(c.supply(name) and self.in_ray[name] < c.groups[name].most for name in groups)
         if goes_on and c.kills > 4 and c.leaves_orphans() and not is_named:
             yield "nodes keep dying, and no finding names the work", BACK_OFF
         for zone in {r.zone for r in c.plan.ledger.records.values() if not c.is_readable(r.zone)}:

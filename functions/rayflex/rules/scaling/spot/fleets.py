@@ -9,7 +9,7 @@ from rayflex.model.gcs import OF_A_POOL, NodeState
 from rayflex.model.ledger import Stage
 from rayflex.rules.scaling.demand import Sizing, size
 from rayflex.rules.scaling.planner.problem import Unmet, Why
-from rayflex.rules.state.lifecycle import Member
+from rayflex.rules.state.lifecycle import NOTICE_MARGIN, Member
 from rayflex.rules.view import View, once
 
 
@@ -80,7 +80,7 @@ class Fleet:
     @cached_property
     def idle(self) -> list[Member]:
         """Those that no waiting work will use. The ones most worth keeping come first."""
-        idle = (w for w in self.usable if w.idle_for is not None)
+        idle = (w for w in self.usable if self.view.units.of(w).idle_for is not None)
         free = (worker for worker in idle if worker.machine.id not in self.sizing.needed)
         return sorted(free, key=lambda w: (not self.on_spot(w), w.idle_for))
 
@@ -97,13 +97,20 @@ class Fleet:
     def working(self) -> int:
         """Those that have work, or will."""
         unwanted = sum(self.sizing.unwanted.get(name, 0) for name in self.names)
-        return self.supply.total() + self.planned - len(self.idle) - unwanted
+        count = self.supply.total() + self.planned - len(self.idle) - unwanted
+        return count + -count % self.hosts
 
     @cached_property
     def leaving(self) -> list[Member]:
         """Those whose work has yet to find another machine."""
         own = (w for w in self.view.workers if w.machine.group in self.names and w.live_nodes)
-        return [worker for worker in own if worker.stage is Stage.LEAVING or not worker.holds_slot]
+        return [
+            worker
+            for worker in own
+            if worker.record.moved is not None
+            or not worker.holds_slot
+            or (worker.notice and self.view.now < worker.notice.deadline + NOTICE_MARGIN)
+        ]
 
     @cached_property
     def overstaying(self) -> list[tuple[Member, Member | None]]:
