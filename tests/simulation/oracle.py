@@ -14,6 +14,7 @@ AT_ONCE = 20  # for what an event tells
 SOON = 300  # a few sweeps, and a machine's start
 BACK_OFF = WINDOW = 600  # the longest back-off; and the window of the removal budget
 DEAD_NODE = 120
+MOVE_GRACE = 300  # for which a successor waits
 QUIET = 100
 TRIAL = 1900  # a fault that never heals is watched for this long
 
@@ -43,7 +44,7 @@ class Oracle:
         self.counted = unread | {w.name: w for w in self.workers if w.holds_slot}
         self.held = Counter(worker.group for worker in self.counted.values())
         if c.now < c.world.calm_from:
-            self.patience = 60
+            self.patience, c.kills = 60, 0
             c.upset_at, c.troubled_at = c.now, dict.fromkeys(c.groups, c.now)
             return
         self.in_ray = Counter(worker.group for worker in self.workers if worker.is_in_ray)
@@ -184,7 +185,8 @@ class Oracle:
                 limit = c.policy["idle_timeout"] + (
                     for_a_gang if is_wanted or c.ray.gangs else SOON
                 )
-                yield f"{name} is idle, and is paid for", limit
+                is_moving = any(w.name in c.moved and w.is_in_ray for w in self.workers)
+                yield f"{name} is idle, and is paid for", limit + MOVE_GRACE * is_moving
 
     def _idle(self, name):
         own = (w for w in self.workers if w.group == name and self.cluster.is_readable(w.zone))

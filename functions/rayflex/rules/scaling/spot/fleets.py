@@ -82,7 +82,10 @@ class Fleet:
         """Those that no waiting work will use. The ones most worth keeping come first."""
         idle = (w for w in self.usable if self.view.units.of(w).idle_for is not None)
         free = (worker for worker in idle if worker.machine.id not in self.sizing.needed)
-        return sorted(free, key=lambda w: (not self.on_spot(w), w.idle_for))
+        units = self.view.units  # a replica's hosts stay together
+        return sorted(
+            free, key=lambda w: (not self.on_spot(w), units.of(w).idle_for, w.machine.replica)
+        )
 
     @cached_property
     def busy(self) -> list[Member]:
