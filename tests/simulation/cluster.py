@@ -111,7 +111,7 @@ class Cluster(Safety):
         self.faults, self.settings, self.plan, self.is_deleted = [], [], None, False
         self.last_raylet, self.launches = {}, Counter()
         self.upset_at = self.written_at = self.now
-        self.warned, self.losses, self.kills = set(), [], 0
+        self.warned, self.losses, self.kills, self.ledger_lost_at = set(), [], 0, 0
         self.troubled_at, self._seen, self.job_failed_at = {}, None, None
         self._remember_settings()
         if "lasts hours" in self.features:
@@ -294,7 +294,11 @@ class Cluster(Safety):
     @step(lasting=True, weight=0.4)
     def small_actors(self, step):
         """They outlast the other work, and keep its machines from idling."""
-        self.ray.pending += (jobs := [Job({"CPU": 0.25}) for _ in range(step.n)])
+        if step.group == "gpu":  # it gets a GPU's machine, and then claims nothing of it
+            self.world.after(60, (jobs := [Job(SHAPES["gpu"])])[0].clear)
+        else:
+            jobs = [Job({"CPU": 0.25}) for _ in range(step.n)]
+        self.ray.pending += jobs
         self.world.after(4500, tuple)
         return partial(self._ends, jobs)
 
@@ -360,7 +364,7 @@ class Cluster(Safety):
 
     @step(weight=0.5)
     def damaged_ledger(self, step):
-        self.plan, self.losses = None, []
+        self.plan, self.losses, self.ledger_lost_at = None, [], self.now
         with self.world.database.writing() as db:
             db.execute("UPDATE ledgers SET document = x'00' WHERE cluster = ?", (self.key,))
         self.upset(*self.groups)

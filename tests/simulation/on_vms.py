@@ -275,11 +275,16 @@ class OnVms(Cluster):
         self.wrote()
         result = method(body, request_id)
         if len(self.cloud.made) > made:
-            held = [worker for worker in self.workers() if worker.holds_slot]
+            held = [w for w in self.workers() if w.holds_slot and self._leaves_a_trace(w)]
             spent = sum(worker.price for worker in held)
             self.check_launch(group, sum(worker.group == group for worker in held), spent, zone)
             self.promise(len(held) <= self.most, f"{len(held)} workers, over the maximum in all")
         return result
+
+    def _leaves_a_trace(self, worker):
+        """Nothing tells of one that is in no ledger, no listing and no Ray: the manual's limit."""
+        is_remembered = worker.handle.created > self.ledger_lost_at
+        return is_remembered or worker.is_in_ray or self.is_readable(worker.zone)
 
     def _check_delete(self, zone, which):
         def find():

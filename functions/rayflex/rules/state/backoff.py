@@ -77,12 +77,19 @@ def backoffs(
         newest_ready[key] = max(newest_ready[key], machine.started)
         if now >= machine.started + PROVEN:
             newest_proven[key] = max(newest_proven[key], machine.started)
+    # While dead machines fill a group, it has had no chance to try again.
+    dead = {member.machine.group for member in found if member.stage is Stage.DETACHED}
+    dying = {
+        key
+        for key, b in ledger.backoffs.items()
+        if b.fault.cause == Cause.NODE_LOST and b.group in dead
+    }
     kept = {
         key: backoff
         for key, backoff in ledger.backoffs.items()
         if (newest_proven if backoff.fault.cause == Cause.NODE_LOST else newest_ready)[key]
         <= backoff.failed_at
-        and now <= backoff.until + cluster.policy.join_timeout + LONGEST_WAIT
+        and (now <= backoff.until + cluster.policy.join_timeout + LONGEST_WAIT or key in dying)
         and ledger.revision == cluster.revision
     }
     for strike in (

@@ -173,20 +173,22 @@ class _Placer:
         fleet, supply = self.fleet, self.fleet.supply.total() + self.fleet.planned
         if fleet.planned:
             return  # what comes of that launch is seen first
+        held_up = {w.machine.group for w in self._view.lingering if self._view.traits.keeps_count}
+        groups = tuple(g for g in fleet.groups if g.name not in {*held_up, *self._view.unmade})
         short, stuck = fleet.wanted - supply, sum(home is None for _, home in fleet.overstaying)
         exchanged = len(fleet.to_move) + len(fleet.bridging) + stuck
-        spot = self._calm(fleet.groups) if fleet.seeks_spot else []
+        spot = self._calm(groups) if fleet.seeks_spot else []
         for offering, count in self._spread(spot, short + exchanged * fleet.seeks_spot).items():
             yield Order(offering, count, purpose=SPARE if short > 0 else RETURN)
         short -= self._new_spot
         if fleet.seeks_spot:
             # A spare guards against preemption, so work that is all on on-demand needs none.
             short = min(short, fleet.working - (supply - fleet.spot_supply))
-            others = self._open(fleet.groups, 1, spot=False)
+            others = self._open(groups, 1, spot=False)
         else:
             short, others = (
                 short + stuck,
-                [o for g in fleet.groups for o in open_offerings(self._view, g)],
+                [o for g in groups for o in open_offerings(self._view, g)],
             )
         for offering, count in self._spread(others, short).items():
             yield Order(offering, count, purpose=SPARE)
