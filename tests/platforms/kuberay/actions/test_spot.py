@@ -18,10 +18,12 @@ def counts(kube):
 
 @pytest.fixture
 def siblings(kube):
-    places = {zone: {SPOT: "true", ZONE: zone} for zone in "ab"}
+    """A group that selected no market could be scheduled on spot."""
+    places = {"dear": {"cloud.google.com/gke-provisioning": "standard"}}
+    places |= {zone: {SPOT: "true", ZONE: zone} for zone in "ab"}
     for labels in places.values():
         kube.add_node(**labels)
-    return [kube.group("dear"), *(sibling(kube, z, **labels) for z, labels in places.items())]
+    return [sibling(kube, name, **labels) for name, labels in places.items()]
 
 
 def test_work_and_a_spare_are_spread_over_the_spot_groups(kube, siblings):
