@@ -33,6 +33,8 @@ def test_a_machine_is_bought_for_an_actor_held_by_it_and_lost_with_it(scenario, 
     assert (worker["price"], worker["jobs"]) == (0.28, (job,))
     assert worker["bought_for"] == f"to serve 1 request for 1 CPU ({named})"
 
+    # A look writes nothing, and a loss is told only of a machine that was recorded in Ray.
+    wait_for("its record", lambda: any(e.what == f"{worker['name']} is ready" for e in story()))
     box.cloud.preempt(cluster.launched[0])
     (loss,) = wait_for("the loss", lambda: [entry for entry in story() if entry.kind == "loss"])
     assert named in loss.what + loss.why and loss.machines == (worker["name"],)
