@@ -3,14 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from importlib.resources import files
 from itertools import pairwise
-
-import jinja2
 
 from rayflex.cli.history.timeline import Entry, entries
 from rayflex.cli.output.machines import Seen, Spend, machines_in
-from rayflex.cli.output.terminal import CONTROL
+from rayflex.cli.output.pages import render
 from rayflex.model.gcs import GcsState, NodeState
 from rayflex.model.plan import Round
 from rayflex.model.times import format_time
@@ -126,9 +123,8 @@ def page(rounds: Iterable[Round]) -> str:
         for name in entry.machines if entry.kind in ("event", "action") else ():
             marks[name].setdefault((entry.time, entry.kind), Mark(number)).words.append(entry.what)
 
-    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    template = environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
-    html = template.render(
+    return render(
+        __package__,
         key=key,
         start=format_time(start),
         length=wording.span(length / 1.03),
@@ -143,4 +139,3 @@ def page(rounds: Iterable[Round]) -> str:
         at=at,
         clock=lambda time: format_time(time)[5 if length > 43_200 else 11 : 19].replace("T", " "),
     )
-    return "\n".join(CONTROL.sub(" ", line) for line in html.split("\n"))

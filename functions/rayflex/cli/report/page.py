@@ -2,11 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from importlib.resources import files
 
-import jinja2
-
-from rayflex.cli.output.terminal import CONTROL
+from rayflex.cli.output.pages import render
 from rayflex.cli.report.figures import Report, duration, number, when
 from rayflex.model.accounting.usage import HEAD, HOUR, Amounts, Hour
 from rayflex.rules.usage.totals import Totals, summed
@@ -63,9 +60,8 @@ def page(report: Report) -> str:
                 {"title": title, "names": series, "bars": bars, "most": most, "words": words}
             )
 
-    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    template = environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
-    html = template.render(
+    return render(
+        __package__,
         report=report,
         charts=charts,
         step=step,
@@ -76,4 +72,3 @@ def page(report: Report) -> str:
         when=when,
         label=lambda time: when(time)[5:] if step == HOUR else when(time)[:10],
     )
-    return "\n".join(CONTROL.sub(" ", line) for line in html.split("\n"))
