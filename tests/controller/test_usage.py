@@ -6,12 +6,13 @@ from unittest import mock
 
 import pytest
 
-from rayflex.controller.usage import totals
+from rayflex.controller.usage import recorded
 from rayflex.inputs.journals import as_line
 from rayflex.model.accounting.usage import HOUR
 from rayflex.model.cluster import Mode
 from rayflex.model.errors import Unavailable
 from rayflex.model.ledger import Ledger
+from rayflex.rules.usage.totals import summed
 from rayflex.sandbox.compute.launch_checks import is_spot
 from tests.support import priced
 from tests.support.journals import replayed
@@ -19,7 +20,7 @@ from tests.support.world import KEY, START, Crash
 
 
 def used(world, since=0):
-    return totals(world.store, KEY, since, world.now)
+    return summed(*recorded(world.store, KEY, since, world.now))
 
 
 class Tally:

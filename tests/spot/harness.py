@@ -16,11 +16,12 @@ from rayflex.backends.sqlite.store import SqliteStore
 from rayflex.clients.gcs.credentials import Keyring
 from rayflex.clients.google import Google
 from rayflex.controller import delivery, probe, sweep
-from rayflex.controller.usage import totals
+from rayflex.controller.usage import recorded
 from rayflex.model.cluster import Mode
 from rayflex.platforms.compute.launcher.enrolling import Choices, Surroundings, enrolment
 from rayflex.platforms.compute.platform import ComputePlatform
 from rayflex.ports import Services
+from rayflex.rules.usage.totals import summed
 from rayflex.sandbox.compute.cloud import Cloud
 from rayflex.sandbox.compute.launch_checks import is_spot
 from rayflex.sandbox.compute.vm_events import pushed
@@ -182,7 +183,7 @@ class Run:
             )
 
     def beside_the_report(self):
-        told = totals(self.store, KEY, BEGIN, self.now)
+        told = summed(*recorded(self.store, KEY, BEGIN, self.now))
         return {
             "cost": (self.paid / 3600, told.total.cost),
             "seconds of waiting": (self.waited, told.waiting_seconds),

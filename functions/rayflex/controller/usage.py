@@ -17,7 +17,7 @@ from rayflex.ports import Lease, Store
 from rayflex.rules.usage.account import account, closed, is_final
 from rayflex.rules.usage.books import hour_of
 from rayflex.rules.usage.rates import NO_PLATFORM
-from rayflex.rules.usage.totals import Totals, gaps, summed
+from rayflex.rules.usage.totals import gaps, summed
 
 
 class Recorded(NamedTuple):
@@ -82,8 +82,3 @@ def recorded(store: Store, cluster: str, since: float, until: float) -> Recorded
     named = {(hour.start, hour.begun): hour for hour in found if since <= hour.start < until}
     hours = [named[name] for name in sorted(named)]
     return Recorded(hours, list(gaps(hours, since, until, usage.begun if usage else None)))
-
-
-def totals(store: Store, cluster: str, since: float, until: float) -> Totals:
-    """What the cluster of this key used, over the whole hours that the span touches."""
-    return summed(*recorded(store, cluster, since, until))

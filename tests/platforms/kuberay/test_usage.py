@@ -1,14 +1,15 @@
 import pytest
 
-from rayflex.controller.usage import totals
+from rayflex.controller.usage import recorded
 from rayflex.model.accounting.usage import HOUR
 from rayflex.model.ledger import Ledger
 from rayflex.platforms.kuberay.api import path
+from rayflex.rules.usage.totals import summed
 
 
 def test_placed_pods_cost_and_pending_ones_wait_and_both_outlive_the_cluster(kube):
     def used():
-        return totals(kube.services.store, kube.key, 0, kube.clock())
+        return summed(*recorded(kube.services.store, kube.key, 0, kube.clock()))
 
     kube.add_node(cpu=1, pool="small")
     kube.create("manage", kube.group(pool="small"))
