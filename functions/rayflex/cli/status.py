@@ -10,11 +10,11 @@ import typer
 from rayflex.cli.clusters import matching, services_for, the_one
 from rayflex.cli.options import Contexts, Namespaces
 from rayflex.cli.output.overview import print_details, print_fleet
-from rayflex.cli.output.report import AT_REST, Reported, print_report, report_data
+from rayflex.cli.output.report import Reported, print_report, report_data
 from rayflex.cli.output.terminal import AsJson, complain, console, errors, print_json, say
 from rayflex.controller.reconcile import look_at
 from rayflex.model.errors import BadInput, Unavailable
-from rayflex.model.status import Status
+from rayflex.model.status import AT_REST, Status
 from rayflex.model.times import format_time
 from rayflex.ports import Services
 

@@ -103,6 +103,11 @@ class Node(Struct, frozen=True, omit_defaults=True):
         return self.state is not NodeState.DEAD
 
     @property
+    def has_work(self) -> bool:
+        """An empty node that drains ends at once."""
+        return self.state in (NodeState.BUSY, NodeState.DRAINING)
+
+    @property
     def claimed(self) -> Resources:
         """Of each resource that it has, whether by work or by a reservation."""
         own = (name for name in self.total if not name.startswith("node:"))

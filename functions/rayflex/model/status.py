@@ -61,6 +61,9 @@ class Cause(StrEnum):
     VERSION_MISMATCH = "VersionMismatch"
 
 
+AT_REST = (Cause.SUSPENDED, Cause.NO_CLUSTER)  # no machine is meant to run
+
+
 class Severity(StrEnum):
     ERROR = "error"
     WARNING = "warning"

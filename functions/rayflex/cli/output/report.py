@@ -16,7 +16,7 @@ from rayflex.model.cluster import Cluster
 from rayflex.model.gcs import GcsState
 from rayflex.model.ledger import Intent
 from rayflex.model.plan import Plan, Snapshot, Waiting
-from rayflex.model.status import Cause, Condition, ConditionType, Finding, Severity, Status
+from rayflex.model.status import AT_REST, Cause, Condition, ConditionType, Finding, Severity, Status
 from rayflex.model.times import format_time
 from rayflex.rules import wording
 
@@ -33,7 +33,6 @@ FAILURES: dict[str, str] = {
     Cause.JOB_LOST: "has lost its job",
     Cause.SERVE_FAILED: "does not serve as it should",
 }
-AT_REST = (Cause.SUSPENDED, Cause.NO_CLUSTER)
 # A command at a remedy's end gets a line of its own, unwrapped, so that it can be copied.
 COMMAND = re.compile(r"(?:^|(?<=: ))((?:kubectl|gcloud|rayflex) [^()]*?)\.?$")
 

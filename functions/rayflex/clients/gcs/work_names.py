@@ -9,14 +9,13 @@ from msgspec.structs import replace
 from rayflex.clients.gcs import gcs_pb2 as pb
 from rayflex.clients.gcs.work_tables import ALIVE, MOST_ROWS, PENDING, RESTARTING, Tables
 from rayflex.model.accounting.work import Holder, WorkKind
-from rayflex.model.gcs import GcsState, Node, NodeState
+from rayflex.model.gcs import GcsState, Node
 
 LONGEST_NAME, MOST_HOLDERS, MOST_JOBS, MOST_WAITERS = 64, 3, 10, 30
 TASKS_FROM = (2, 50)  # earlier releases may give the filter's fields another meaning
 WHOLE_GANG = re.compile(r"(.+)_group_([0-9a-f]{36})")  # and not one bundle of it
 JOB_DIGITS = 8  # a gang's id ends with its job's
 RAYS_OWN = "_ray_internal_"  # starts the namespace of a job
-AT_WORK = (NodeState.BUSY, NodeState.DRAINING)
 
 
 def _short(name: str) -> str:
@@ -96,7 +95,7 @@ def _merged(found: Iterable[Holder], jobs: Mapping[str, pb.Job]) -> list[Holder]
 
 def with_names(state: GcsState, status: pb.ClusterStatus, tables: Tables) -> GcsState:
     """The dearest table is read last: GCS goes through every task that it remembers."""
-    busy = {node.id.hex: node for node in state.nodes if node.state in AT_WORK}
+    busy = {node.id.hex: node for node in state.nodes if node.has_work}
     if not (busy or state.demand or state.gangs):
         return state
     jobs = tables.jobs()

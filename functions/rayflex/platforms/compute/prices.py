@@ -10,8 +10,8 @@ from rayflex.inputs.validate import Json
 from rayflex.model.cluster import Cluster, Group
 from rayflex.model.enrolment import Enrolment, region_of
 from rayflex.model.machines import Inventory, Machine, Role
-from rayflex.platforms.compute.launch.markets import OWN_MODELS
-from rayflex.platforms.compute.launcher.node_config import as_map, as_maps, is_local_ssd, name_of
+from rayflex.platforms.compute.launch.markets import has_own_model
+from rayflex.platforms.compute.launcher.node_config import as_maps, is_local_ssd, name_of
 
 REMEDY = "Give it one, with `rayflex enroll --price`."
 
@@ -31,7 +31,7 @@ def _shape(properties: Json) -> Shape | None:
 
 
 def _price(table: PriceTable, properties: Json, zone: str, *, spot: bool) -> float | None:
-    if not spot and as_map(properties.get("scheduling")).get("provisioningModel") in OWN_MODELS:
+    if not spot and has_own_model(properties):
         return None  # these have rates of their own
     return table.price(_shape(properties), region_of(zone), spot=spot)
 

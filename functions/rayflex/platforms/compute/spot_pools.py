@@ -9,7 +9,7 @@ from rayflex.inputs.validate import Json
 from rayflex.model.cluster import Pool
 from rayflex.model.enrolment import region_of
 from rayflex.model.errors import BadInput
-from rayflex.platforms.compute.launch.markets import OWN_MODELS
+from rayflex.platforms.compute.launch.markets import has_own_model
 from rayflex.platforms.compute.launcher.node_config import as_map, as_maps, name_of
 
 
@@ -29,7 +29,7 @@ class Region:
         return [self._home, *sorted(usual - {self._home})]
 
     def spot_pools(self, properties: Json, where: str) -> tuple[Pool, ...]:
-        if as_map(properties.get("scheduling")).get("provisioningModel") in OWN_MODELS:
+        if has_own_model(properties):
             return ()
         kind = name_of(properties.get("machineType", ""))
         attached = as_maps(properties.get("guestAccelerators"))

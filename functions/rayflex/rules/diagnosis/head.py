@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from rayflex.model.ledger import Stage
 from rayflex.model.machines import Inventory
-from rayflex.model.status import Cause, Finding, Severity, Unknown
+from rayflex.model.status import AT_REST, Cause, Finding, Severity, Unknown
 from rayflex.rules.diagnosis.machine_faults import head_trouble
 from rayflex.rules.state.head_restarts import head_loop
 from rayflex.rules.state.waits import State, wait
@@ -18,7 +18,7 @@ def head_finding(view: View) -> Finding | None:
     """None while the head is ready, or is starting at a normal pace."""
     name, inventory, traits = view.cluster.name, view.snapshot.inventory, view.traits
     if isinstance(inventory, Unknown):
-        has_none = inventory.cause in (Cause.SUSPENDED, Cause.NO_CLUSTER)
+        has_none = inventory.cause in AT_REST
         is_calm = has_none or inventory.cause == Cause.NOT_GIVEN
         severity = Severity.INFO if is_calm else Severity.WARNING
         remedy = inventory.remedy or "Check Rayflex's credentials and permissions."

@@ -13,7 +13,6 @@ from rayflex.model.plan import Plan, Snapshot
 from rayflex.model.status import ConditionType, Status
 
 PAID = (Phase.STARTING, Phase.RUNNING, Phase.STOPPING)
-WORKING = (NodeState.BUSY, NodeState.DRAINING)  # an empty node that drains ends at once
 LOST = "its machine was lost"
 NO_PLATFORM = "the platform could not be read"
 NO_MACHINES = "some machines could not be read, and are left out"
@@ -70,7 +69,7 @@ class Sight:
     def stranded(self) -> set[str]:
         """Lost machines whose work GCS still takes to be running."""
         records = self.plan.ledger.records
-        return {id for id, n in self.nodes.items() if n.state in WORKING and is_off(records[id])}
+        return {id for id, n in self.nodes.items() if n.has_work and is_off(records[id])}
 
     @cached_property
     def rates(self) -> Rates:
@@ -113,7 +112,7 @@ class Sight:
         if record.role is Role.HEAD:
             return HEAD
         if node := self.nodes.get(id):
-            return BUSY if node.state in WORKING else IDLE
+            return BUSY if node.has_work else IDLE
         if record.stage is Stage.JOINING:
             return STARTING
         return OUTSIDE if self.gcs else UNSEEN

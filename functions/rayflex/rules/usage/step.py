@@ -24,7 +24,7 @@ from rayflex.model.ledger import Ledger, Stage
 from rayflex.model.machines import Inventory, Role
 from rayflex.model.signals import Kind, Signal
 from rayflex.rules.usage.books import Books
-from rayflex.rules.usage.rates import LOST, NO_PLATFORM, WORKING, Sight, is_off
+from rayflex.rules.usage.rates import LOST, NO_PLATFORM, Sight, is_off
 
 LATE = 600.0  # nothing is dated further back than this, so an older hour is final
 ENDINGS = (
@@ -116,7 +116,7 @@ class Step:
         """When each new worker joined, the first first; and whether it has work."""
         records, old = self.sight.plan.ledger.records, self.usage.rates.meters
         return sorted(
-            (self._between(node.started or self.now), node.state in WORKING)
+            (self._between(node.started or self.now), node.has_work)
             for id, node in self.sight.nodes.items()
             if records[id].role is Role.WORKER
             if (old[id].use == STARTING if id in old else id not in self.before.records)

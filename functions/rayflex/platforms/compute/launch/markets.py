@@ -3,6 +3,7 @@
 from rayflex.inputs.validate import Json
 from rayflex.model.cluster import Group, Pool
 from rayflex.model.enrolment import Template
+from rayflex.platforms.compute.launcher.node_config import as_map
 
 SPOT = {
     "provisioningModel": "SPOT",
@@ -13,6 +14,10 @@ SPOT = {
 NO_RESERVATION = {"consumeReservationType": "NO_RESERVATION"}  # a spot VM cannot use one
 TIME_LIMITS = {"maxRunDuration", "terminationTime"}
 OWN_MODELS = ("FLEX_START", "RESERVATION_BOUND")  # the only way to such capacity, and not spot
+
+
+def has_own_model(properties: Json) -> bool:
+    return as_map(properties.get("scheduling")).get("provisioningModel") in OWN_MODELS
 
 
 def _cannot_migrate(properties: Json, group: Group) -> bool:
@@ -29,7 +34,7 @@ def in_market(template: Template, group: Group, pool: Pool | None) -> Json:
         return properties
     if pool.spot:
         return properties | {"scheduling": own | SPOT, "reservationAffinity": NO_RESERVATION}
-    if own.get("provisioningModel") in OWN_MODELS:
+    if has_own_model(properties):
         return properties
     standard = own | {"provisioningModel": "STANDARD", "preemptible": False}
     standard.pop("preemptionNoticeDuration", None)

@@ -91,10 +91,7 @@ def _needs(ray: RayCluster) -> Counter[str]:
     for group, count in [(ray.spec.head_group_spec, 1), *counts] if ray.spec else ():
         needs["pods"] += 1000 * count
         for asks in (container.resources for container in group.template.spec.containers):
-            for kind, amounts in (
-                ("requests", asks.limits | asks.requests),
-                ("limits", asks.limits),
-            ):
+            for kind, amounts in (("requests", asks.requested), ("limits", asks.limits)):
                 for name, amount in amounts.items():
                     needs[f"{kind}.{name}"] += int(1000 * count * quantity(amount, name))
     return needs

@@ -106,7 +106,7 @@ def _tolerated(taint: Taint, tolerations: Iterable[Taint]) -> bool:
 
 def _particulars(pod: Pod, said: str, nodes: Nodes) -> Iterator[str]:
     """What the scheduler's message leaves out."""
-    needs = [c.resources.limits | c.resources.requests for c in pod.spec.containers]
+    needs = [c.resources.requested for c in pod.spec.containers]
     asks, beyond = [], []
     for resource in re.findall(r"Insufficient ([^\s,]+)", said):
         amounts = [each[resource] for each in needs if resource in each]

@@ -26,6 +26,11 @@ class Needs(Part):
     limits: dict[str, Scalar] = {}
     requests: dict[str, Scalar] = {}
 
+    @property
+    def requested(self) -> dict[str, Scalar]:
+        """A limit stands in for a missing request, as in Kubernetes."""
+        return self.limits | self.requests
+
 
 class Check(Part):
     path: str = ""

@@ -38,8 +38,7 @@ class Quote(NamedTuple):
 
 
 def _requested(spec: PodSpec, resource: str) -> float:
-    """A limit stands in for a missing request, as in Kubernetes."""
-    needs = (each.resources.limits | each.resources.requests for each in spec.containers)
+    needs = (each.resources.requested for each in spec.containers)
     return float(sum(quantity(need.get(resource, 0), resource) for need in needs))
 
 
