@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from enum import StrEnum
+from functools import cached_property
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -25,8 +26,10 @@ class Mode(StrEnum):
     MANAGE = "manage"
 
     def includes(self, other: "Mode") -> bool:
-        order = list(Mode)
-        return order.index(self) >= order.index(other)
+        return MODES.index(self) >= MODES.index(other)
+
+
+MODES = tuple(Mode)
 
 
 class Policy(Struct, frozen=True):
@@ -90,7 +93,7 @@ def pool_key(group: str, pool: Pool | None) -> str:
     return f"{group}={pool.zone}:{pool.market}" if pool else group
 
 
-class Offering(Struct, frozen=True):
+class Offering(Struct, frozen=True, dict=True):
     """What a group's next machine may be bought as: a type, a zone and a market, at a price."""
 
     group: str
@@ -98,12 +101,12 @@ class Offering(Struct, frozen=True):
     pool: Pool | None  # its zone and market; None: as the group's own definition has them
     price: float | None
 
-    @property
+    @cached_property
     def key(self) -> str:
         return pool_key(self.group, self.pool)
 
 
-class Group(Struct, frozen=True):
+class Group(Struct, frozen=True, dict=True):
     name: str
     resources: Resources
     min: int
@@ -132,16 +135,17 @@ class Group(Struct, frozen=True):
         """Its replicas' hosts are wired to each other, so none can stand in for another."""
         return self.hosts > 1 and bool(self.resources.get("TPU"))
 
-    @property
-    def offerings(self) -> list[Offering]:
+    @cached_property
+    def offerings(self) -> tuple[Offering, ...]:
         """The preferred first."""
-        return [self.offering(pool) for pool in self.pools or (None,)]
+        return tuple(map(self.offering, self.pools or (None,)))
 
     def offering(self, pool: Pool | None = None) -> Offering:
         """For no pool in particular, its price is the highest that is known."""
-        costs = [pool.cost] if pool and pool.cost is not None else [self.cost]
-        costs += [each.cost for each in self.pools if pool is None]
-        price = max((cost for cost in costs if cost is not None), default=None)
+        price = pool.cost if pool and pool.cost is not None else self.cost
+        if self.pools and not pool:
+            costs = (price, *(each.cost for each in self.pools))
+            price = max((cost for cost in costs if cost is not None), default=None)
         return Offering(self.name, self.machine_type, pool, price)
 
     def market(self, pool: Pool | None) -> str:

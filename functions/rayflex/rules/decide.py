@@ -94,7 +94,7 @@ def _root_cause_first(found: Found) -> tuple[Finding, ...]:
         is_minor = topic is Topic.REDIS and finding.severity is not Severity.ERROR
         return finding.severity is Severity.INFO, Topic.WORKERS + 0.5 if is_minor else topic
 
-    each = ((topic, finding) for topic in Topic for finding in found[topic])
+    each = ((topic, finding) for topic, findings in found.items() for finding in findings)
     return tuple(finding for _, finding in sorted(each, key=lambda pair: rank(*pair)))
 
 

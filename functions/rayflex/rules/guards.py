@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from rayflex.model.actions import Action, Remove
-from rayflex.model.gcs import NodeState
 from rayflex.model.machines import Phase, Role
 from rayflex.model.status import Cause, Finding, Severity
 from rayflex.rules import wording
@@ -52,8 +51,7 @@ def restrain(view: View, proposed: Iterable[Action]) -> Effects:
                 continue  # drained, it would stay all the same
             if action.fellows or machine.replica:
                 # To remove one host is to remove them all, so Ray must let go of every one.
-                is_busy = any(node.state is not NodeState.IDLE for node in unit.live_nodes)
-                if is_busy or any(map(view.may_be_working, unit.hosts)):
+                if unit.has_work or any(map(view.may_be_working, unit.hosts)):
                     continue
                 hosts = tuple(host.machine for host in unit.hosts)
                 action = replace(action, drain=tuple(n.id for n in unit.live_nodes), fellows=hosts)

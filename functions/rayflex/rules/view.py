@@ -2,10 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from functools import cached_property, wraps
-from typing import TypeVar, cast
+from typing import Any, TypeVar, TypeVarTuple
 
 from rayflex.model.actions import Action
 from rayflex.model.cluster import Cluster, Group, Mode, Policy
@@ -53,16 +53,19 @@ class Topic(IntEnum):
 
 Found = Mapping[Topic, Sequence[Finding]]
 T = TypeVar("T")
+Ts = TypeVarTuple("Ts")
 
 
-def once(work_out: Callable[["View"], T]) -> Callable[["View"], T]:
+def once(work_out: Callable[["View", *Ts], T]) -> Callable[["View", *Ts], T]:
     """For what several rules need: it is worked out once for each view."""
 
     @wraps(work_out)
-    def kept(view: "View") -> T:
-        if (name := work_out.__qualname__) not in vars(view):
-            vars(view)[name] = work_out(view)
-        return cast(T, vars(view)[name])
+    def kept(view: "View", *arguments: *Ts) -> T:
+        known, key = view.worked_out, (work_out, *arguments)
+        if key not in known:
+            known[key] = work_out(view, *arguments)
+        found: T = known[key]
+        return found
 
     return kept
 
@@ -74,20 +77,21 @@ class View:
     mode: Mode  # the one in force
     members: list[Member]  # empty where the platform could not be read
     unmatched_nodes: list[Node]  # live nodes that belong to no member
+    worked_out: dict[object, Any] = field(default_factory=dict, init=False)
 
-    @property
+    @cached_property
     def now(self) -> float:
         return self.snapshot.time
 
-    @property
+    @cached_property
     def cluster(self) -> Cluster:
         return self.snapshot.cluster
 
-    @property
+    @cached_property
     def traits(self) -> Traits:
         return traits_of(self.cluster)
 
-    @property
+    @cached_property
     def policy(self) -> Policy:
         return self.cluster.policy
 
@@ -113,11 +117,11 @@ class View:
         """Rayflex was told to scale it and is paused, and Ray does not scale it either."""
         return bool(self.snapshot.pause) and self.cluster.mode is Mode.MANAGE and not self.is_scaled
 
-    @property
+    @cached_property
     def inventory(self) -> Inventory | None:
         return self.snapshot.inventory if isinstance(self.snapshot.inventory, Inventory) else None
 
-    @property
+    @cached_property
     def gcs(self) -> GcsState | None:
         return self.snapshot.gcs if isinstance(self.snapshot.gcs, GcsState) else None
 
@@ -143,7 +147,7 @@ class View:
         return max(heads, key=lambda head: (head.holds_slot, head.machine.started), default=None)
 
     def at(self, *stages: Stage) -> list[Member]:
-        return [worker for worker in self.workers if worker.stage in stages]
+        return [worker for worker in self.workers if worker.record.stage in stages]
 
     @cached_property
     def _waits(self) -> list[tuple[Member, Wait]]:
@@ -260,7 +264,7 @@ class View:
             for node in self.unmatched_nodes
         )
 
-    @property
+    @cached_property
     def head_is_ready(self) -> bool:
         if self.head is None or (head := self.head.machine).phase is not Phase.RUNNING:
             return False

@@ -23,11 +23,12 @@ def _is_held(worker: Member) -> bool:
 
 def held_machines(view: View) -> Iterator[Finding]:
     """The dearest first. One that a minimum or a busy replica would keep anyway wastes nothing."""
-    ready = view.at(Stage.READY)
+    if not (held := list(filter(_is_held, view.at(Stage.READY)))):
+        return
     above = view.count(Stage.READY)
     above.subtract({name: group.min for name, group in view.groups.items()})
     told = 0
-    for worker in sorted(filter(_is_held, ready), key=lambda w: -(w.record.cost or 0)):
+    for worker in sorted(held, key=lambda w: -(w.record.cost or 0)):
         name, group, work = worker.machine.name, worker.machine.group, worker.record.work
         hosts = view.units.of(worker).hosts
         is_kept = above[group] <= 0 or any(h.idle_for is None and not _is_held(h) for h in hosts)

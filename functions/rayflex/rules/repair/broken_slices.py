@@ -3,7 +3,6 @@
 from collections import defaultdict
 
 from rayflex.model.actions import Remove
-from rayflex.model.gcs import NodeState
 from rayflex.model.ledger import Stage
 from rayflex.model.status import Cause
 from rayflex.rules.state.lifecycle import Member
@@ -31,7 +30,7 @@ def broken_slices(view: View) -> Effects:
         if rest := [host for host in hosts if host.holds_slot and host.machine.id in bereft]:
             yield _removal(bereft[rest[0].machine.id], rest, "is lost", on_suspicion=False)
         elif lost := next((h for h in hosts if h.machine.id in overdue), None):
-            is_busy = any(n.state is not NodeState.IDLE for host in hosts for n in host.live_nodes)
+            is_busy = any(host.has_work for host in hosts)
             is_seen = view.now >= lost.record.since + view.policy.dead_node_timeout
             if view.gcs and is_busy and is_seen and not view.may_be_working(lost):
                 running = [host for host in hosts if host.holds_slot]

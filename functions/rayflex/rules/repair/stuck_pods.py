@@ -2,7 +2,6 @@
 
 from collections import Counter
 
-from rayflex.model.gcs import NodeState
 from rayflex.model.ledger import Stage
 from rayflex.model.machines import Phase
 from rayflex.rules.scaling.demand import size
@@ -12,9 +11,9 @@ from rayflex.rules.view import Effects, View
 
 def stuck_replicas(view: View) -> Effects:
     """Their group backs off meanwhile. If a minimum asks for one, the operator makes another."""
-    if size(view) is None:
-        return
     overdue = view.overdue & {w.machine.id for w, _ in view.waiting(State.QUEUED, State.BROKEN)}
+    if not overdue or size(view) is None:
+        return
     spare = view.held - Counter({group.name: group.min for group in view.cluster.groups})
     for unit in view.units.whole(view.at(Stage.JOINING, Stage.DETACHED, Stage.READY)):
         stuck = next((host.machine for host in unit.hosts if host.machine.id in overdue), None)
@@ -26,8 +25,7 @@ def stuck_replicas(view: View) -> Effects:
         is_queued = stuck.is_refused(view.now) and all(
             h.machine.phase is Phase.STARTING for h in unit.hosts
         )
-        is_busy = any(node.state is not NodeState.IDLE for node in unit.live_nodes)
-        if not (is_queued or is_busy or any(map(view.may_be_working, unit.hosts))):
+        if not (is_queued or unit.has_work or any(map(view.may_be_working, unit.hosts))):
             spare[unit.group] -= len(unit.hosts)
             yield unit.removal(
                 stuck.trouble.cause, f"{stuck.name} cannot run Ray ({stuck.trouble.cause})"

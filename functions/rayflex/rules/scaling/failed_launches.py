@@ -23,7 +23,7 @@ LAUNCH_REMEDIES: dict[str, str] = {
 
 def failing_groups(view: View) -> Effects:
     """Groups that are backing off, or trying again, while more of their machines are wanted."""
-    if (sizing := size(view)) is None:
+    if not (view.ledger.backoffs or view.ledger.intents) or (sizing := size(view)) is None:
         return
     wanted = {*sizing.launch, *sizing.replace, *view.in_flight}
     wanted.update(name for unmet in sizing.unmet for name in unmet.groups)

@@ -57,7 +57,7 @@ def last_drains(view: View) -> Effects:
             yield Wake(due)
         elif not is_before(view.ledger, DRAIN_FROM):
             yield from Unit([worker]).drains(WHY, ends)
-        if any(node.has_work for node in worker.live_nodes):
+        if worker.has_work:
             busy[worker.machine.replica or worker.machine.name] = ends
     if busy:
         names, first = wording.some(busy), wording.moment(min(busy.values()))

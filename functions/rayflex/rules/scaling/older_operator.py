@@ -3,17 +3,15 @@
 from collections.abc import Sequence
 
 from rayflex.model.actions import Action, Remove
-from rayflex.model.gcs import NodeState
 from rayflex.model.machines import Phase
 from rayflex.model.status import Cause, Finding, Severity
 from rayflex.rules import wording
-from rayflex.rules.state.units import by_group
 from rayflex.rules.view import Effects, View
 
 
 def only_quiet_groups_shrink(view: View, actions: Sequence[Action]) -> Effects:
-    working = (w for w in view.workers if any(n.state is not NodeState.IDLE for n in w.live_nodes))
-    busy = set() if view.cluster.resource.awaits_deletions else by_group(working).keys()
+    is_older = not view.cluster.resource.awaits_deletions
+    busy = {worker.machine.group for worker in view.workers if is_older and worker.has_work}
     kept = []
     for action in actions:
         is_counted = isinstance(action, Remove) and action.machine.phase is not Phase.STOPPED

@@ -11,7 +11,7 @@ from rayflex.rules.scaling.known_ends import closing_pools
 from rayflex.rules.scaling.spend_cap import spend
 from rayflex.rules.state.backoff import AT_ONCE, FREE_STRIKES
 from rayflex.rules.state.pool_history import RUN
-from rayflex.rules.view import View
+from rayflex.rules.view import View, once
 
 
 def _waiting(view: View, key: str) -> Backoff | None:
@@ -60,27 +60,35 @@ def _failures(view: View, group: Group, end: str) -> dict[str, float]:
     }
 
 
-def open_offerings(view: View, group: Group, least: int = 1) -> list[Offering]:
+def open_offerings(view: View, group: Group, least: int = 1) -> tuple[Offering, ...]:
     """The next to try comes first. One that keeps losing machines is still better than none."""
-    cap, failed = view.policy.spend_cap, _failures(view, group, AT_ONCE * (least > 1))
+    return _open_offerings(view, group.name, least)
+
+
+@once
+def _open_offerings(view: View, name: str, least: int) -> tuple[Offering, ...]:
+    cap, group = view.policy.spend_cap, view.groups[name]
     is_capped = cap is not None and view.mode is Mode.MANAGE
     priced = [each for each in group.offerings if each.price is not None or not is_capped]
     room = math.inf if cap is None or len(priced) < 2 else cap - spend(view) + 1e-9
-    return sorted(
-        (
-            each
-            for each in priced
-            if not (_backoff(view, each, least) or _is_unread(view, group, each.pool))
-            if least == 1 or least * (each.price or 0) <= room
-        ),
-        key=lambda o: (
-            (o.price or 0) > room,
-            o.key in closing_pools(view),
-            failed.get(o.key, 0),
-            _is_shaky(view, o),
-            _strikes(view, o) >= FREE_STRIKES[Cause.SETUP_STALLED],
-        ),
-    )
+    found = [
+        each
+        for each in priced
+        if not (_backoff(view, each, least) or _is_unread(view, group, each.pool))
+        if least == 1 or least * (each.price or 0) <= room
+    ]
+    if found[1:]:
+        failed = _failures(view, group, AT_ONCE * (least > 1))
+        found.sort(
+            key=lambda o: (
+                (o.price or 0) > room,
+                o.key in closing_pools(view),
+                failed.get(o.key, 0),
+                _is_shaky(view, o),
+                _strikes(view, o) >= FREE_STRIKES[Cause.SETUP_STALLED],
+            )
+        )
+    return tuple(found)
 
 
 def skipped_pools(view: View) -> Iterator[Finding]:

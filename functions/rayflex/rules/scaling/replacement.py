@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from rayflex.model.cluster import Mode
-from rayflex.model.gcs import NodeState
 from rayflex.model.ledger import Stage
 from rayflex.rules.ray_versions import DRAIN_FROM, is_before
 from rayflex.rules.scaling.known_ends import WHY, closing_pools, ending
@@ -25,10 +24,9 @@ class Replace:
 
 def _being_taken(view: View) -> Iterator[Replace]:
     for worker in view.workers:
-        is_busy = any(node.state is not NodeState.IDLE for node in worker.live_nodes)
         is_going = worker.notice if worker.holds_slot else not view.traits.replaces_machines
         is_drained = worker.stage is Stage.LEAVING and worker.machine.id in view.ledger.drained
-        if is_busy and (is_going or (is_drained and view.mode is Mode.MANAGE)):
+        if worker.has_work and (is_going or (is_drained and view.mode is Mode.MANAGE)):
             yield Replace(view.units.of(worker), "it is being taken")
 
 
@@ -36,7 +34,7 @@ def _ending(view: View) -> Iterator[Replace]:
     """Ray's own autoscaler does not look ahead, and is not stalled for that."""
     for worker in view.workers if view.mode is Mode.MANAGE else ():
         since, ends = ending(view).get(worker.machine.id), worker.record.ends
-        if since is not None and ends and any(node.has_work for node in worker.live_nodes):
+        if since is not None and ends and worker.has_work:
             yield Replace(view.units.of(worker), WHY, ends - view.now, since)
 
 
@@ -55,19 +53,20 @@ def _successors(view: View) -> dict[str, Member | None]:
 
     This is worked out afresh in each round, so a successor that never comes is asked for again.
     """
-    wishes = [wish for wish in _wishes(view) if wish.foreseen is not None]
+    if not (wishes := [wish for wish in _wishes(view) if wish.foreseen is not None]):
+        return {}
     going = ending(view).keys() | {id for wish in _wishes(view) for id in wish.unit.ids}
     others = defaultdict[str, list[Member]](list)
-    for worker in view.at(Stage.READY, Stage.JOINING, Stage.UNSURE) if wishes else ():
+    for worker in view.at(Stage.READY, Stage.JOINING, Stage.UNSURE):
         if not (worker.machine.id in going or worker.machine.id in view.overdue):
             others[worker.machine.group] += [] if worker.record.removal else [worker]
     found, ordered = dict[str, Member | None](), view.in_flight - view.refused
     for workers in others.values():
-        workers.sort(key=lambda w: (_has_work(view.units.of(w)), not w.nodes, w.machine.replica))
+        workers.sort(key=lambda w: (view.units.of(w).has_work, not w.nodes, w.machine.replica))
     for wish in sorted(wishes, key=lambda wish: wish.grace or 0):
         workers = others[wish.unit.group]
         for host in wish.unit.hosts:
-            if workers and not _has_work(view.units.of(workers[0])):
+            if workers and not view.units.of(workers[0]).has_work:
                 found[host.machine.id] = workers.pop(0)
             elif ordered[wish.unit.group] > 0:
                 found[host.machine.id] = None
@@ -79,10 +78,6 @@ def _successors(view: View) -> dict[str, Member | None]:
                 found[host.machine.id] = newer
                 workers.remove(newer)
     return found
-
-
-def _has_work(unit: Unit) -> bool:
-    return any(node.has_work for node in unit.live_nodes)
 
 
 def standing_by(view: View) -> tuple[set[str], Counter[str]]:
@@ -98,7 +93,7 @@ def standing_by(view: View) -> tuple[set[str], Counter[str]]:
 
 
 def _can_be_succeeded(view: View, name: str) -> bool:
-    offerings = open_offerings(view, view.groups[name]) if name in view.groups else []
+    offerings = open_offerings(view, view.groups[name]) if name in view.groups else ()
     return any(each.key not in closing_pools(view) for each in offerings)
 
 
@@ -122,7 +117,8 @@ def without_successors(view: View) -> dict[str, list[Member]]:
 
 def replaced_workers(view: View) -> Effects:
     """One that still takes work is drained once a successor stands idle for it."""
-    wishes = _wishes(view) if view.mode is Mode.MANAGE else []
+    if view.mode is not Mode.MANAGE or not (wishes := _wishes(view)):
+        return
     going = {id for wish in wishes for id in wish.unit.ids}
     room = by_group(w for w in view.workers if w.idle_for is not None and w.machine.id not in going)
     room -= view.count(Stage.LEAVING)  # whose work will take that room first

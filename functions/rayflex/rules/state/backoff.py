@@ -199,7 +199,8 @@ def _never_joined(
 def _never_granted(ledger: Ledger, found: list[Member], snapshot: Snapshot) -> Iterator[Strike]:
     """A queued request that has ended without our asking, or has outlasted its wait."""
     lost, said = Counter[tuple[str, Pool | None]](), dict[tuple[str, Pool | None], str]()
-    for member in (m for m in found if m.machine.role is Role.WORKER and not m.record.removal):
+    queued = (m for m in found if m.is_queued or (m.previous and m.previous.queued_until))
+    for member in (m for m in queued if m.machine.role is Role.WORKER and not m.record.removal):
         before, own = member.previous, wait_of(member, snapshot.cluster.policy)
         origin = origin_of(snapshot.cluster, member.machine)
         if own and own.state is State.REQUESTED:

@@ -1,6 +1,7 @@
 """Each machine's stage in life, from the platform, GCS and the ledger together."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from msgspec.structs import replace
 
@@ -26,7 +27,7 @@ UNLISTED = "node-"  # starts the id of a machine that only its node tells of
 ENDED = frozenset({Stage.STOPPING, Stage.STOPPED, Stage.GONE})
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Member:
     """A machine of the cluster, with all that is known of it."""
 
@@ -50,7 +51,7 @@ class Member:
     def is_queued(self) -> bool:
         return self.stage is Stage.JOINING and self.machine.queued_until is not None
 
-    @property
+    @cached_property
     def live_nodes(self) -> list[Node]:
         return [node for node in self.nodes if node.alive]
 
@@ -58,17 +59,16 @@ class Member:
     def holds_slot(self) -> bool:
         return self.stage not in ENDED
 
-    @property
+    @cached_property
+    def has_work(self) -> bool:
+        return any(node.has_work for node in self.nodes)
+
+    @cached_property
     def idle_for(self) -> float | None:
         """None unless it is ready and runs nothing."""
-        nodes = self.live_nodes
-        if (
-            self.stage is Stage.READY
-            and nodes
-            and all(node.state is NodeState.IDLE for node in nodes)
-        ):
-            return min(node.idle_for for node in nodes)
-        return None
+        if self.stage is not Stage.READY or self.has_work:
+            return None
+        return min((node.idle_for for node in self.live_nodes), default=None)
 
     @property
     def lost_at(self) -> float | None:

@@ -26,10 +26,11 @@ def seen(
     ledger: Ledger, lost: dict[str, tuple[float, ...]], found: list[Member], snapshot: Snapshot
 ) -> dict[str, Seen]:
     cluster, now, after = snapshot.cluster, snapshot.time, {}
+    if not cluster.policy.spot:
+        return {}
     workers = (m.machine for m in found if m.machine.role is Role.WORKER and m.holds_slot)
     held = {pool_key(*origin_of(cluster, machine)) for machine in workers}
-    keys = (each.key for group in cluster.groups for each in group.offerings if cluster.policy.spot)
-    for key in keys:
+    for key in (each.key for group in cluster.groups for each in group.offerings):
         last = ledger.seen.get(key, Seen(0, 0, now))
         is_apart = all(now >= at + TOGETHER for at in ledger.preemptions.get(key, ()))
         is_loss = now in lost.get(key, ()) and is_apart

@@ -40,6 +40,10 @@ class Unit:
         return [node for host in self.hosts for node in host.live_nodes]
 
     @property
+    def has_work(self) -> bool:
+        return any(host.has_work for host in self.hosts)
+
+    @property
     def idle_for(self) -> float | None:
         idle = [host.idle_for for host in self.hosts if host.idle_for is not None]
         return min(idle) if len(idle) == len(self.hosts) else None

@@ -101,14 +101,15 @@ def _workers(view: View, unread: Verdict, faults: Sequence[Finding]) -> Verdict:
             (ready if worker.live_nodes else unsure).append(worker)
 
     def short(workers: list[Member]) -> int:
-        return (_wanted(view) - by_group(view.units.in_whole(workers))).total()
+        return (wanted - by_group(view.units.in_whole(workers))).total()
 
-    wanted = _wanted(view).total()
-    message = f"{wanted - short(ready)} of {wording.counted(wanted, 'wanted worker')} ready."
-    if not short(ready) and (unseen := unseen_groups(view)):
+    wanted = _wanted(view)
+    total, missing = wanted.total(), short(ready)
+    message = f"{total - missing} of {wording.counted(total, 'wanted worker')} ready."
+    if not missing and (unseen := unseen_groups(view)):
         return _because(unseen, Status.UNKNOWN)
-    if not short(ready):
-        return Verdict(Status.TRUE, "Ready", message if wanted else _none_wanted(view))
+    if not missing:
+        return Verdict(Status.TRUE, "Ready", message if total else _none_wanted(view))
     if not short(ready + unsure):
         message = f"Could not tell whether {wording.counted(len(unsure), 'worker')} can take work."
         return Verdict(Status.UNKNOWN, Cause.UNREADABLE, message)

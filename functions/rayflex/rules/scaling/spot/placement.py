@@ -53,7 +53,9 @@ class _Room:
 
 def orders(view: View, sizing: Sizing) -> Iterator[Order]:
     """What the planner asks for comes first, so that no spare takes its room."""
-    room, fleets = _Room(view), all_fleets(view)
+    if not ((fleets := all_fleets(view)) or sizing.launch):
+        return
+    room = _Room(view)
     reserved = {n: open_offerings(view, view.groups[n])[0] for n in sizing.launch}
     for name, offering in reserved.items():
         room.take(offering, sizing.launch[name])
@@ -114,6 +116,8 @@ class _Placer:
     def _spread(self, offerings: list[Offering], count: int, at_once: int = 0) -> Counter[Offering]:
         """One replica at a time, or one gang, each to the pool where a loss would matter least."""
         step, chosen = at_once or self.fleet.hosts, Counter[Offering]()
+        if count < step or not offerings:
+            return chosen
         risks = {each: risk(self._view.ledger, each.key) for each in offerings}
         reserved = self._reserved(self.fleet.groups)
         worst = MOST_ODDS * min(risks.values(), default=0)
@@ -185,10 +189,12 @@ class _Placer:
         fleet, supply = self.fleet, self.fleet.supply.total() + self.fleet.planned
         if fleet.planned:
             return  # what comes of that launch is seen first
-        held_up = {w.machine.group for w in self._view.lingering if self._view.traits.keeps_count}
-        groups = tuple(g for g in fleet.groups if g.name not in {*held_up, *self._view.unmade})
         short, stuck = fleet.wanted - supply, sum(home is None for _, home in fleet.overstaying)
         exchanged = len(fleet.to_move) + len(fleet.bridging) + stuck
+        if short + exchanged <= 0:
+            return
+        held_up = {w.machine.group for w in self._view.lingering if self._view.traits.keeps_count}
+        groups = tuple(g for g in fleet.groups if g.name not in {*held_up, *self._view.unmade})
         spot = [*self._reserved(groups), *self._calm(groups)] if fleet.seeks_spot else []
         for offering, count in self._spread(spot, short + exchanged * fleet.seeks_spot).items():
             yield Order(offering, count, purpose=SPARE if short > 0 else RETURN)
@@ -198,9 +204,7 @@ class _Placer:
             short = min(short, fleet.working - (supply - fleet.spot_supply))
             others = self._open(groups, 1, spot=False)
         else:
-            short, others = (
-                short + stuck,
-                [o for g in groups for o in open_offerings(self._view, g)],
-            )
+            short += stuck
+            others = [o for g in groups for o in open_offerings(self._view, g)]
         for offering, count in self._spread(others, short).items():
             yield Order(offering, count, purpose=SPARE)
