@@ -19,6 +19,7 @@ from rayflex.model.status import Cause, Unknown
 from tests.simulation.hazards import TICK, Port
 from tests.simulation.history import NEVER, SHAPES
 from tests.simulation.safety import Safety
+from tests.simulation.stored import store_as_released
 from tests.support.simulated_ray import HEALTH_CHECK, SimulatedRay
 
 GCS_WRITES = ("drain", "drain_idle", "unregister", "report")
@@ -69,7 +70,7 @@ class Worker:
     handle: object
     zone: str = ""
     replica: str = ""
-    price: int = 1
+    is_dear: bool = False  # on-demand, the only market that is worth leaving
     ends: float = math.inf
 
     @property
@@ -87,7 +88,7 @@ class Cluster(Safety):
     FEATURES = {
         "route": 0.2,
         "redis": 0.2,
-        "spend cap": 0.15,
+        "spend cap": 0.2,
         "small budget": 0.5,
         "short set-up": 0.6,
         "long idle": 0.25,
@@ -97,6 +98,7 @@ class Cluster(Safety):
         "movable": 0.3,
         "slow shutdown": 0.4,
         "firewall": 0.2,
+        "released": 0.6,  # where it has nothing that the last release lacked
     }
 
     def __init__(self, world, spec):
@@ -105,6 +107,7 @@ class Cluster(Safety):
         self.groups, self.mode = {group.name: group for group in spec.groups}, spec.mode
         self.most = math.inf
         self.cap = 6 if "spend cap" in self.features else None
+        self.prices = {False: 1, True: 2}  # by whether a machine is dear
         self.policy = {
             "idle_timeout": 300 if "long idle" in self.features else 60,
             "join_timeout": 400 if "short set-up" in self.features else 1200,
@@ -120,7 +123,7 @@ class Cluster(Safety):
         self.upset_at = self.written_at = self.now
         self.warned, self.losses, self.kills, self.ledger_lost_at = set(), [], 0, 0
         self.troubled_at, self._seen, self.job_failed_at = {}, None, None
-        self.hung, self.restarts = None, {}
+        self.hung, self.restarts, self.has_dropped_a_pool = None, {}, False
         self._remember_settings()
         if "lasts hours" in self.features:
             world.after(5000, tuple)
@@ -198,7 +201,7 @@ class Cluster(Safety):
         return "assist" if self.mode == "manage" and self.is_refused_manage else self.mode
 
     def _remember_settings(self):
-        self.settings.append((self.mode_in_force, dict(self.groups), self.cap))
+        self.settings.append((self.mode_in_force, dict(self.groups), self.cap, self.prices))
 
     def move(self):
         self.platform_moves()
@@ -362,6 +365,18 @@ class Cluster(Safety):
         self.cap = self.policy["spend_cap"] = step.n
         self.configure()
 
+    @step(weight=4, needs="spend cap")
+    def new_price(self, step):
+        """Spot may come to cost more than on-demand. A dropped pool would keep its last price."""
+        if not self.has_dropped_a_pool:
+            self.prices = self.prices | {
+                step.at // TICK % 3 == 0: (0.5, 1, 1.5, 2.5, 7)[step.n - 1]
+            }
+            self.follow_prices()
+
+    def follow_prices(self):
+        self.configure()
+
     @step()
     def new_mode(self, step):
         self.mode = ("manage", "assist", "observe")[step.n % 3]
@@ -428,3 +443,12 @@ class Cluster(Safety):
         with self.world.database.writing() as db:
             db.execute("UPDATE ledgers SET document = x'00' WHERE cluster = ?", (self.key,))
         self.upset(*self.groups)
+
+    @step(weight=5, needs="released")
+    def upgrade(self, step):
+        """What is stored has only what the last release would have written."""
+        store_as_released(self.world.database, self.key)
+        self.plan = self.plan and replace(self.plan, ledger=self.world.store.ledger(self.key))
+        self.protected.clear()
+        self.restarts.clear()
+        self.losses.clear()

@@ -1,7 +1,9 @@
-"""Compute's API in memory, over the same cloud as the stand-in's REST API."""
+"""Compute's API and the TPU API in memory, over the same cloud as the stand-in's REST APIs."""
 
-from rayflex.clients.google_errors import GoogleError, refusal
+from rayflex.clients.google_errors import GoogleError, cause_of, refusal
+from rayflex.clients.tpu import fault_of
 from rayflex.model.enrolment import region_of
+from rayflex.model.machines import Operation
 from rayflex.model.status import Cause, Fault
 from rayflex.sandbox.compute.machine_types import machine_type
 from rayflex.sandbox.compute.vm import Refusal
@@ -110,3 +112,55 @@ class MemoryZone:
         return self._write(
             lambda: self._cloud.set_labels(self._cloud.find(*self._place, instance_id), body)
         )
+
+
+class MemoryTpus:
+    def __init__(self, tpus, project, zone):
+        self._tpus, self._at = tpus, f"projects/{project}/locations/{zone}/"
+
+    def _write(self, call, path):
+        try:
+            return call(self._at + path)["name"]
+        except Refusal as refused:
+            fault = Fault(cause_of(refused.status), str(refused))
+            raise GoogleError(fault, refused.status, path * (refused.status == 404)) from None
+
+    def nodes(self):
+        return [node.json() for at, node in self._tpus.nodes.items() if at.startswith(self._at)]
+
+    def node(self, name):
+        return (found := self._tpus.nodes.get(f"{self._at}nodes/{name}")) and found.json()
+
+    def requests(self):
+        return [dict(each) for at, each in self._tpus.requests.items() if at.startswith(self._at)]
+
+    def request(self, name):
+        found = self._tpus.requests.get(f"{self._at}queuedResources/{name}")
+        return found and dict(found)
+
+    def guest_attributes(self, name, key):
+        found = self._tpus.nodes.get(f"{self._at}nodes/{name}")
+        return [host.guest_attributes.get(key, "") for host in (found.hosts if found else ())]
+
+    def operation(self, name):
+        found = self._tpus.operations[name]
+        fault = fault_of(**found["error"]) if "error" in found else None
+        return Operation(name, found["done"], fault)
+
+    def create_node(self, name, node):
+        return self._write(lambda at: self._tpus.create_node(at, node), f"nodes/{name}")
+
+    def create_request(self, name, body, request_id):
+        path = f"queuedResources/{name}"
+        return self._write(lambda at: self._tpus.create_request(at, body), path)
+
+    def delete_node(self, name):
+        return self._write(lambda at: self._tpus.delete_node(self._tpus.node(at)), f"nodes/{name}")
+
+    def delete_request(self, name):
+        path = f"queuedResources/{name}"
+        return self._write(lambda at: self._tpus.delete_request(at, force=True), path)
+
+    def set_labels(self, name, labels):
+        path = f"nodes/{name}"
+        return self._write(lambda at: self._tpus.set_labels(self._tpus.node(at), labels), path)

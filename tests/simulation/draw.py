@@ -13,6 +13,7 @@ MARKETS = [
     ("a:reservation/mine", "b:spot"),
     ("a:reservation/mine", "a:spot", "b:flex-start"),
 ]
+NEWER = {"spot", "spare", "movable", "slices", "list prices"}  # than the last release
 DAY = 86_400
 
 
@@ -42,6 +43,8 @@ def _cluster(rng, name):
         most = rng.randint(2, 8 // hosts)
         groups.append(Group(kind, most, rng.choice([0, 0, 0, 1, 2]), hosts, pools))
     features = [f for f, share in PLATFORMS[platform].FEATURES.items() if rng.random() < share]
+    if NEWER & {*features} or any(group.pools in MARKETS for group in groups):
+        features = [each for each in features if each != "released"]
     mode = rng.choice(["manage"] * 8 + ["assist", "observe"])
     return Cluster(name, platform, tuple(groups), mode, tuple(features))
 

@@ -1,10 +1,12 @@
 """Lives a history with the real delivery, reconcile, rules, platforms and SQLite store."""
 
 import random
+import zlib
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 from unittest import mock
 
 import msgspec
@@ -14,6 +16,7 @@ from rayflex.backends.sqlite.store import SqliteStore
 from rayflex.clients.gcs.credentials import Keyring
 from rayflex.clients.google import Google
 from rayflex.controller import delivery, probe, reconcile, sweep
+from rayflex.inputs.pricing.table import PriceTable
 from rayflex.model.errors import Unavailable
 from rayflex.platforms.compute.platform import ComputePlatform
 from rayflex.platforms.kuberay.objects.ray_cluster import read_ray_cluster
@@ -25,17 +28,19 @@ from rayflex.rules.scaling.planner.solve import solve
 from rayflex.sandbox.compute.vm_events import pushed
 from tests.simulation import reach
 from tests.simulation.bus import Bus
-from tests.simulation.compute import MemoryZone
+from tests.simulation.compute import MemoryTpus, MemoryZone
 from tests.simulation.hazards import HAZARDS, TICK, Hazards, Port
 from tests.simulation.kubernetes import MemoryKubernetes
 from tests.simulation.on_kuberay import OnKubeRay
 from tests.simulation.oracle import Oracle
-from tests.simulation.slices import MemoryTpus, WithSlices
+from tests.simulation.slices import WithSlices
+from tests.simulation.stored import check_growth
 from tests.support.world import START, Crash
 
 PLATFORMS = {"vms": WithSlices, "kuberay": OnKubeRay}
 STORE_WRITES = ("record", "acquire", "save", "release", "forget", "schedule", "publish")
 AFTERMATH = 150  # of a storm: a dead reconcile's lease runs out, and late events come
+UNCOMPRESSED = SimpleNamespace(compress=bytes, decompress=bytes, error=zlib.error)
 LONGEST = 4 * 3600  # after the last step
 
 
@@ -80,9 +85,10 @@ class Installation(Hazards):
         self.keeps_journal = journal
         store, bus = Port(self.store, self._store_call), Port(self.bus, self._store_call)
         google, api = Google("http://127.0.0.1:1"), Port(self.api, self._api_call)
-        keyring = Keyring({}, google)
+        keyring, self.rates = Keyring({}, google), {"us-central1": {}}
+        prices = SimpleNamespace(table=lambda _: PriceTable(self.rates, self.now))
         platforms = {
-            "vms": ComputePlatform(store, google, keyring, map),
+            "vms": ComputePlatform(store, google, keyring, map, prices),
             "kuberay": KubeRayPlatform(api, "", google, Secrets(api, keyring), self.clock, map),
         }
         used = [
@@ -141,6 +147,7 @@ class Installation(Hazards):
         yield f"{reconcile.__name__}.decide", decided
         yield "rayflex.platforms.kuberay.sites.read_ray_cluster", _remembered(read_ray_cluster)
         yield "rayflex.rules.scaling.demand.solve", _remembered(solve)
+        yield "rayflex.backends.documents.zlib", UNCOMPRESSED
         yield f"{reconcile.__name__}.log_round", lambda *_: None
 
     def _store_call(self, name, method, *arguments, **options):
@@ -245,3 +252,4 @@ class Installation(Hazards):
                 self._advance(self._stride(min(oracle.patience for oracle in oracles)))
                 for oracle in oracles:
                     oracle.judge(LONGEST)
+                    check_growth(oracle.cluster)

@@ -124,7 +124,7 @@ class OnKubeRay(Cluster):
         settings = {
             "mode": self.mode,
             "policy": ",".join(f"{key}={value}" for key, value in self.policy.items()),
-            "prices": ",".join(f"{name}=1" for name in self.groups),
+            "prices": ",".join(f"{name}={self.prices[False]}" for name in self.groups),
             "max-replicas": ",".join(f"{g.name}={g.most}" for g in self.groups.values()),
         }
         annotations = {f"rayflex.dev/{key}": value for key, value in settings.items()}
@@ -246,7 +246,7 @@ class OnKubeRay(Cluster):
         )
 
     def highest_price(self, name):
-        return 1
+        return self.prices[False]
 
     def can_remove(self, worker):
         is_busy = any(
@@ -327,15 +327,15 @@ class OnKubeRay(Cluster):
                 )
                 self.promise(is_gone or is_kept, "a head was deleted, and its state with it")
         elif at == self.path:
-            for groups in zip(
-                *(c["spec"]["workerGroupSpecs"] for c in (before, after)), strict=True
-            ):
-                self._check_resize(*groups)
+            was, groups = (each["spec"]["workerGroupSpecs"] for each in (before, after))
+            pods = sum(group["replicas"] * group["numOfHosts"] for group in groups)
+            for old, new in zip(was, groups, strict=True):
+                self._check_resize(old, new, pods)
 
-    def _check_resize(self, old, new):
+    def _check_resize(self, old, new, pods):
         named = [set(g.get("scaleStrategy", {}).get("workersToDelete", ())) for g in (old, new)]
         if new["replicas"] > max(old["replicas"], old["minReplicas"]):
-            self.check_launch(new["groupName"], new["replicas"] * new["numOfHosts"], spent=0)
+            self.check_launch(new["groupName"], new["replicas"] * new["numOfHosts"], [False] * pods)
         for worker in (w for w in self.workers() if w.name in named[1] - named[0]):
             self.noticed.add(worker.name)
             if self.check_removal(

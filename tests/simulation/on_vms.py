@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from rayflex.clients.google_errors import refusal
 from rayflex.inputs.pricing.markets import other_market
+from rayflex.inputs.pricing.table import rate_key
 from rayflex.model.cluster import Mode
 from rayflex.model.times import format_time
 from rayflex.platforms.compute.launcher.enrolling import Choices, Surroundings, enrolment
@@ -25,6 +26,7 @@ from tests.support.world import SPOT
 
 HOME, OTHER, NETWORK = "us-central1-a", "us-central1-b", [{"network": "default"}]
 FLEX, MINE, RESERVED, TYPE = "flex-start", "reservation/mine", 2, "h4d-standard-2"
+LISTED = ("n2", "n2d", "e2")  # a family for each cluster, whose price is that of its two cores
 LAUNCHES = ("bulk_insert", "insert")
 WRITES = (*LAUNCHES, "delete", "set_labels", "set_endpoints", "set_metadata", "start")
 STATES = {"PENDING": "requested"} | {
@@ -39,11 +41,6 @@ def _place(pool):
     return f"us-central1-{zone}", {"spot": True, "on-demand": False}.get(market, market)
 
 
-def _price(market):
-    """Only on-demand is worth leaving."""
-    return 1 if market else 2
-
-
 class OnVms(Cluster):
     SHORTAGES = ("sold out", "low stock", "low stock")
     FEATURES = Cluster.FEATURES | {
@@ -52,13 +49,18 @@ class OnVms(Cluster):
         "cluster maximum": 0.3,
         "names are reused": 0.2,
         "adopted workers": 0.2,
+        "list prices": 0.4,  # where it has no pool that lacks one
         "TPU group": 0.02,  # of an enrolment from before Rayflex read TPU nodes
     }
 
     def begin(self):
         self.project, self._lists, self._hangs = f"project-{self.name}", {}, 0
         self.policy |= {"queue_timeout": 300, "run_duration": 604_800}
-        self.lost_head_at = None
+        self.lost_head_at, self.family = None, LISTED[int(self.name[1:])]
+        self.is_listed = "list prices" in self.features and all(
+            pool.endswith(("spot", "on-demand")) for g in self.groups.values() for pool in g.pools
+        )
+        self.machine_type = f"{self.family}-standard-2" if self.is_listed else TYPE
         self.key = f"compute/{self.project}/{HOME}/{self.name}"
         self.cloud = Cloud(lambda: self.now, self, partial(self.world.emit, "on_instance_event"))
         self.cloud.operation_time = self.cloud.boot_time = 0
@@ -76,6 +78,7 @@ class OnVms(Cluster):
         zones = [HOME, OTHER] * ("route" in self.features)
         zones = [HOME] if "route in one zone" in self.features else zones
         self.cloud.endpoint_groups = {(zone, "serve"): [] for zone in zones}
+        self._publish_prices()
         self.configure()
 
     def _create(self, role, number, cluster=None, name=None):
@@ -87,7 +90,8 @@ class OnVms(Cluster):
         }
         name = name or f"ray-{self.name}-{role}-{number:08x}-compute"
         spot = {"networkInterfaces": NETWORK, "scheduling": {"preemptible": True}}
-        return self.cloud.create(self.project, HOME, name, spot | {"labels": labels})
+        own = {"labels": labels, "machineType": self.machine_type}
+        return self.cloud.create(self.project, HOME, name, spot | own)
 
     @property
     def is_refused_manage(self):
@@ -95,11 +99,25 @@ class OnVms(Cluster):
 
     def node_type(self, group):
         return node_type(
-            node_config=SPOT["node_config"] | {"machineType": TYPE},
+            node_config=SPOT["node_config"] | {"machineType": self.machine_type},
             resources=SHAPES[group.name],
             min_workers=group.least,
             max_workers=group.most,
         )
+
+    def _publish_prices(self):
+        for is_dear, price in self.prices.items():
+            for part, rate in (("core", price / 2), ("ram", 0)):
+                key = rate_key(f"{self.family} {part}", spot=not is_dear)
+                self.world.rates["us-central1"][key] = rate
+
+    def follow_prices(self):
+        self._publish_prices()
+        if any(map(self.is_typed, self.groups)):
+            self.configure()
+
+    def is_typed(self, group):
+        return not self.is_listed
 
     def configure(self):
         if self.has("unenrolled"):
@@ -115,7 +133,8 @@ class OnVms(Cluster):
             head_start_ray_commands=[f"{redis}ray start --head {start}"],
         )
         pools = [
-            f"{g.name}=us-central1-{pool}@{_price(_place(pool)[1])}"
+            f"{g.name}=us-central1-{pool}"
+            + f"@{self.prices[not _place(pool)[1]]}" * self.is_typed(g.name)
             for g in self.groups.values()
             for pool in g.pools
         ]
@@ -123,7 +142,7 @@ class OnVms(Cluster):
             Mode(self.mode),
             policy=self.policy,
             pools=pools,
-            prices=dict.fromkeys(types, "1"),
+            prices=dict.fromkeys(filter(self.is_typed, types), str(self.prices[False])),
             endpoint_group="serve" * bool(self.cloud.endpoint_groups),
         )
         found = Surroundings(NETWORK)
@@ -178,7 +197,7 @@ class OnVms(Cluster):
                 vm,
                 vm.zone,
                 ends=vm.ends or math.inf,
-                price=_price(is_spot(vm.properties) or other_market(vm.properties)),
+                is_dear=not (is_spot(vm.properties) or other_market(vm.properties)),
             )
             for vm in self.cloud.vms.values()
             if (vm.labels["ray-cluster-name"], vm.labels["ray-node-type"]) == (self.name, "worker")
@@ -227,7 +246,7 @@ class OnVms(Cluster):
         return any(market is True for _, market in self._places(name))
 
     def highest_price(self, name):
-        return max(_price(market) for _, market in self._places(name))
+        return max(self.prices[not market] for _, market in self._places(name))
 
     def can_remove(self, worker):
         return self.is_readable(worker.zone) and not worker.handle.properties.get(
@@ -306,14 +325,14 @@ class OnVms(Cluster):
         result = method(body, *rest)
         if len(self.cloud.made) > made:
             held = [w for w in self.workers() if w.holds_slot and self._leaves_a_trace(w)]
-            spent = sum(worker.price for worker in held)
             # Each flex-start machine is a launch of its own, so only the first of a burst counts.
             market, count = other_market(properties), sum(w.group == group for w in held)
             is_more = market == FLEX and any(
                 self.now - vm.created < 60 and other_market(vm.properties) == FLEX
                 for vm in self.cloud.made[:made]
             )
-            self.check_launch(group, count, spent, request_id if is_more else zone + market)
+            pool = request_id if is_more else zone + market
+            self.check_launch(group, count, [worker.is_dear for worker in held], pool)
             self.promise(len(held) <= self.most, f"{len(held)} workers, over the maximum in all")
         return result
 
@@ -335,6 +354,7 @@ class OnVms(Cluster):
         has_room = self.cloud.stock != 0 and (HOME, True) not in self.cloud.sold_out
         if (
             is_fresh
+            and self.world.store.enrolment(self.key).head  # which the last release did not store
             and has_room
             and self.mode_in_force == "manage"
             and self.head.status == "TERMINATED"
@@ -467,6 +487,7 @@ class OnVms(Cluster):
     @step(weight=0.7)
     def dropped_pool(self, step):
         self.groups[step.group] = replace(self.groups[step.group], pools=())
+        self.has_dropped_a_pool = True
         self.configure()
 
     @step(lasting=True, weight=0.7)

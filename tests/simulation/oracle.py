@@ -42,7 +42,9 @@ class Oracle:
         unread = {n: w for n in on_record if (w := self.ever.get(n)) and not c.is_readable(w.zone)}
         for order in c.plan.ledger.intents if c.plan else ():
             if order.pool and not c.is_readable(order.pool.zone):
-                unread |= dict.fromkeys(order.names, SimpleNamespace(group=order.group, price=2))
+                unread |= dict.fromkeys(
+                    order.names, SimpleNamespace(group=order.group, is_dear=True)
+                )
         self.counted = unread | {w.name: w for w in self.workers if w.holds_slot}
         self.held = Counter(worker.group for worker in self.counted.values())
         if c.now < c.world.calm_from:
@@ -111,7 +113,9 @@ class Oracle:
         """This many more machines of each group, within every limit, in spite of every fault."""
         c = self.cluster
         needs = {name: n + -n % c.groups[name].hosts for name, n in needs.items()}
-        spent = sum(max(w.price, c.highest_price(w.group)) for w in self.counted.values())
+        spent = sum(
+            max(c.prices[w.is_dear], c.highest_price(w.group)) for w in self.counted.values()
+        )
         cost = sum(n * c.highest_price(name) for name, n in needs.items())
         is_within = self.held.total() + sum(needs.values()) <= c.most
         return (
@@ -252,7 +256,7 @@ class Oracle:
                 continue
             if "spare" in c.features and not self._idle(name):
                 yield f"{name} could have a spare, and has none", self._limit([name])
-            if worker.price > 1 and {"spot", "movable"} <= {*c.features} and c.has_spot(name):
+            if worker.is_dear and {"spot", "movable"} <= {*c.features} and c.has_spot(name):
                 yield f"{worker.name} could return to spot, and stays", 3600 + self.slow
 
     def _whole(self, name):

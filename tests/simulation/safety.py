@@ -40,7 +40,7 @@ class Safety:
 
     def _is_over(self, name):
         held = [worker for worker in self.workers() if worker.holds_slot]
-        most = min(groups[name].most for _, groups, _ in self._may_have_read())
+        most = min(groups[name].most for _, groups, *_ in self._may_have_read())
         is_over = sum(worker.group == name for worker in held) > most * self.groups[name].hosts
         return is_over or len(held) > self.most or self.now < self.world.calm_from
 
@@ -95,18 +95,19 @@ class Safety:
             is_early = self.now + 5 < worker.raylet.idle_since + self.policy["idle_timeout"]
             has_worked = worker.raylet.idle_since > worker.raylet.started + 20
             is_sound = all(w.is_in_ray for w in fellows) and starts < 3
-            is_early &= not ("spot" in self.features and worker.price > 1)  # it only bridged a gap
+            is_early &= not ("spot" in self.features and worker.is_dear)  # it only bridged a gap
             if is_early and has_worked and is_sound and not self._is_over(worker.group):
                 self.promise(False, f"{worker.name} had worked, and went before its idle timeout")
 
-    def check_launch(self, name, count, spent, pool=""):
+    def check_launch(self, name, count, are_dear, pool=""):
         """A call that was overtaken may come after a later one's, made under another maximum."""
         settings = self.settings if self.delivery.was_overtaken else self._may_have_read()
-        most = max(groups[name].most for _, groups, _ in settings) * self.groups[name].hosts
+        most = max(groups[name].most for _, groups, *_ in settings) * self.groups[name].hosts
         self.check_mode("launch", "manage")
         self.promise(self.name in self.delivery.heard, "a launch although GCS had not answered")
         self.promise(count <= most, f"{count} workers of {name}, over the maximum of {most}")
-        cap = max(cap or math.inf for *_, cap in settings)
+        cap = max(cap or math.inf for *_, cap, _ in settings)
+        spent = min(sum(map(prices.get, are_dear)) for *_, prices in settings)
         self.promise(spent <= cap, "the spend cap was passed")
         self.launches[name, pool] += 1
         times = [*self._launched_at.get((name, pool), ()), self.now][-self.launches[name, pool] :]

@@ -1,14 +1,11 @@
-"""A simulated cluster on VMs, one of whose groups may be TPU slices; and their API in memory."""
+"""A simulated cluster on VMs, one of whose groups may be TPU slices."""
 
 import json
+from types import SimpleNamespace
 
 from msgspec.structs import replace
 
-from rayflex.clients.google_errors import GoogleError, cause_of
-from rayflex.clients.tpu import fault_of
-from rayflex.model.machines import Operation
-from rayflex.model.status import Fault
-from rayflex.sandbox.compute.vm import Refusal
+from rayflex.model.times import parse_time
 from rayflex.sandbox.ray_nodes import start_variables
 from tests.simulation.cluster import Worker, step
 from tests.simulation.compute import RATE_LIMITED, UNREACHED
@@ -17,68 +14,23 @@ from tests.simulation.on_vms import HOME, OnVms
 from tests.support.tpus import tpu_type
 
 HOSTS, KIND = 2, "v5p-16"
-WRITES = ("create_node", "delete_node", "set_labels")
+LAUNCHES, REMOVALS = ("create_node", "create_request"), ("delete_node", "delete_request")
+WRITES = (*LAUNCHES, *REMOVALS, "set_labels")
 STATES = {"DELETING": "stopping", "PREEMPTED": "stopped"}
+# Of a request that has no node. One that has failed stays, and costs nothing.
+REQUEST_STATES = {"DELETING": "stopping", "SUSPENDED": "stopped"}
 # The checks of these count machines, or take a group's machines to be VMs.
 OF_VMS_ONLY = ("cluster maximum", "adopted workers")
-
-
-class MemoryTpus:
-    """Over the same state as the stand-in's REST API. Nothing is queued for here."""
-
-    def __init__(self, tpus, project, zone):
-        self._tpus, self._nodes = tpus, f"projects/{project}/locations/{zone}/nodes/"
-
-    def _write(self, call, name):
-        try:
-            return call(self._nodes + name)["name"]
-        except Refusal as refused:
-            fault = Fault(cause_of(refused.status), str(refused))
-            raise GoogleError(
-                fault, refused.status, f"nodes/{name}" * (refused.status == 404)
-            ) from None
-
-    def nodes(self):
-        return [n.json() for n in self._tpus.nodes.values() if n.path.startswith(self._nodes)]
-
-    def node(self, name):
-        return (found := self._tpus.nodes.get(self._nodes + name)) and found.json()
-
-    def requests(self):
-        return []
-
-    def request(self, name):
-        return None
-
-    def guest_attributes(self, name, key):
-        found = self._tpus.nodes.get(self._nodes + name)
-        return [host.guest_attributes.get(key, "") for host in (found.hosts if found else ())]
-
-    def operation(self, name):
-        found = self._tpus.operations[name]
-        return Operation(
-            name, found["done"], fault_of(**found["error"]) if "error" in found else None
-        )
-
-    def create_node(self, name, node):
-        return self._write(lambda path: self._tpus.create_node(path, node), name)
-
-    def delete_node(self, name):
-        return self._write(lambda path: self._tpus.delete_node(self._tpus.node(path)), name)
-
-    def set_labels(self, name, labels):
-        return self._write(lambda path: self._tpus.set_labels(self._tpus.node(path), labels), name)
 
 
 class WithSlices(OnVms):
     FEATURES = OnVms.FEATURES | {"slices": 0.25}
 
     def __init__(self, world, spec):
-        self.sliced, self._condemned = "", set()
+        self.sliced, self._condemned, self._ordered_at = "", set(), 0
         if "slices" in spec.features:
             *others, last = spec.groups
-            pools = tuple(p for p in last.pools if p.endswith(("spot", "on-demand")))
-            last = replace(last, hosts=HOSTS, most=max(last.least, last.most // HOSTS), pools=pools)
+            last = replace(last, hosts=HOSTS, most=max(last.least, last.most // HOSTS))
             features = tuple(each for each in spec.features if each not in OF_VMS_ONLY)
             self.sliced, spec = last.name, replace(spec, groups=(*others, last), features=features)
         super().__init__(world, spec)
@@ -96,6 +48,9 @@ class WithSlices(OnVms):
         resources, spot = {"CPU": 0} | SHAPES[group.name], {"schedulingConfig": {"spot": True}}
         return tpu_type(KIND, resources=resources, node_config=spot, **limits)
 
+    def is_typed(self, group):
+        return group == self.sliced or super().is_typed(group)
+
     def address(self):
         hosts = (host for node in self.cloud.tpus.nodes.values() for host in node.hosts)
         taken = {vm.ip for vm in (*self.cloud.vms.values(), *hosts)}
@@ -108,7 +63,7 @@ class WithSlices(OnVms):
         super().start_raylet(machine, instance, total)
 
     def halt(self, vm, *, silently):
-        if vm in self._condemned:
+        if vm.name in self._condemned:
             return self.ray.halt(vm, silently=True)
         return super().halt(vm, silently=silently)
 
@@ -118,7 +73,21 @@ class WithSlices(OnVms):
         return next((n for n in self.cloud.tpus.nodes.values() if worker.handle in n.hosts), None)
 
     def workers(self):
-        return super().workers() + [
+        return [*super().workers(), *self._hosts(), *self._requested()]
+
+    def _requested(self):
+        tpus = self.cloud.tpus
+        for path in sorted(tpus.requests.keys() - {node.request for node in tpus.nodes.values()}):
+            (_, _, _, zone, _, name), request = path.split("/"), tpus.requests[path]
+            state = REQUEST_STATES.get(request["state"]["state"], "requested")
+            handle = SimpleNamespace(properties={}, created=parse_time(request["createTime"]))
+            for host in (f"{name}-{number}" for number in range(HOSTS)):
+                yield Worker(
+                    host, self.sliced, state, self.last_raylet.get(host), handle, zone, name
+                )
+
+    def _hosts(self):
+        return [
             Worker(
                 host.name,
                 self.sliced,
@@ -127,7 +96,7 @@ class WithSlices(OnVms):
                 host,
                 host.zone,
                 host.name.rpartition("-")[0],
-                price=1 if node.market == "spot" else 2,
+                is_dear=node.market == "on-demand",
             )
             for node in self.cloud.tpus.nodes.values()
             for host in node.hosts
@@ -143,16 +112,16 @@ class WithSlices(OnVms):
         def do():
             if not self.is_readable(zone):
                 raise UNREACHED.with_traceback(None)
-            if name == "delete_node":
+            if name in REMOVALS:
                 self._check_slice_removal(arguments[0])
             result = method(*arguments)
-            if name == "create_node":
+            if name in LAUNCHES:
                 held = [w for w in self.workers() if w.holds_slot and self._leaves_a_trace(w)]
                 count = sum(worker.group == self.sliced for worker in held)
                 # Each slice is a launch of its own, so only the first of a burst counts.
-                is_more = any(self.now - n.created < 5 for n in self.cloud.tpus.made[:-1])
-                pool = arguments[0] if is_more else zone
-                self.check_launch(self.sliced, count, sum(w.price for w in held), pool)
+                is_more, self._ordered_at = self.now < self._ordered_at + 5, self.now
+                pool = arguments[0] if is_more else zone + name
+                self.check_launch(self.sliced, count, [w.is_dear for w in held], pool)
             is_partial = name == "nodes" and world.chance("partial list")
             return [node for node in result if world.rng.random() < 0.6] if is_partial else result
 
@@ -166,7 +135,7 @@ class WithSlices(OnVms):
                 self.check_mode("remove", "assist", "manage")
             else:
                 self.check_removal(host.name, [r for r in self.ray.raylets if r.vm is host.handle])
-            self._condemned.add(host.handle)
+            self._condemned.add(host.name)
 
     # Steps. One that strikes a single VM makes a slice lose that host.
 
@@ -180,7 +149,7 @@ class WithSlices(OnVms):
             return super().preempt(worker, which)
         for host in (h for h in node.hosts if h.name in self.last_raylet and node.state == "READY"):
             self.expect_loss(self.last_raylet[host.name], host, lambda record: record.node)
-        self._condemned.update(node.hosts)  # a slice has no time to shut down
+        self._condemned.update(host.name for host in node.hosts)  # it has no time to shut down
         return self.cloud.tpus.preempt(node)
 
     @step(weight=5, needs="slices")
