@@ -245,7 +245,9 @@ class Cluster(Safety):
     def redis(self):
         if self.has("redis outage"):
             return Redis(Reach.HANGS)
-        return Redis(Reach.ANSWERS, False, "", Login.FINE, shards=1, has_state=True)
+        heads = (raylet for raylet in self.ray.raylets if raylet.is_head)
+        used = max((raylet.silent_since or self.now for raylet in heads), default=None)
+        return Redis(Reach.ANSWERS, False, "", Login.FINE, shards=1, has_state=True, last_used=used)
 
     def _gcs_call(self, name, method, *arguments, **options):
         def do():

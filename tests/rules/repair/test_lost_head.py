@@ -71,6 +71,13 @@ def test_these_are_no_reason_to_restart_it(case):
     assert hangs(**case) == ([], "")
 
 
+@pytest.mark.parametrize(("used", "actions"), [(5, ["restart"]), (95, []), (None, [])])
+def test_a_probe_of_serves_proxy_shows_a_hang_only_if_gcs_has_left_redis_alone(used, actions):
+    head = replace(HEAD, ready=False, probes_proxy=True)
+
+    assert hangs(head, redis=replace(HOLDS, last_used=used and START + used)) == (actions, "")
+
+
 def test_a_user_may_accept_the_loss_of_its_state():
     assert hangs(redis=None, policy=Policy(restart_without_redis=True)) == (["restart"], "")
 

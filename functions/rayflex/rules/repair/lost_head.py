@@ -11,6 +11,7 @@ from rayflex.model.status import Cause, Finding, Severity
 from rayflex.model.times import next_slot
 from rayflex.rules import wording
 from rayflex.rules.diagnosis.redis import storage_findings
+from rayflex.rules.diagnosis.redis_namespaces import IN_USE
 from rayflex.rules.repair.preemption import fate
 from rayflex.rules.state.head_restarts import boot_of, try_of
 from rayflex.rules.state.lifecycle import Member
@@ -40,10 +41,21 @@ def _loss(view: View, head: Member) -> Loss | None:
     if machine.ray_ended:
         return Loss(Cause.GCS_DOWN, machine.ray_ended, view.now)
     is_silent = view.ledger.gcs_health in (Health.REFUSING, Health.TIMING_OUT)
-    if failing and is_silent and head.record.node and machine.trouble and not machine.ready:
-        since = max(failing + view.policy.gcs_timeout, machine.trouble.since + UNREADY)
-        return Loss(Cause.GCS_UNREACHABLE, "its GCS hangs", since, is_sure=False)
-    return None
+    if not (failing and is_silent and head.record.node) or machine.ready:
+        return None
+    since = failing + view.policy.gcs_timeout
+    if machine.trouble:
+        since = max(since, machine.trouble.since + UNREADY)
+    elif not (machine.probes_proxy and _has_left_redis(view)):
+        return None
+    return Loss(Cause.GCS_UNREACHABLE, "its GCS hangs", since, is_sure=False)
+
+
+def _has_left_redis(view: View) -> bool:
+    """A probe of Serve's proxy can fail while GCS is well. But then GCS would use its tables."""
+    checkup = view.ledger.checkup
+    used = checkup and checkup.redis and checkup.redis.last_used
+    return bool(checkup and used and checkup.at > used + IN_USE)
 
 
 def _holds_state(view: View) -> bool:
