@@ -1,15 +1,13 @@
 """What Rayflex writes to Compute."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from rayflex.clients.compute.api import Zones
 from rayflex.clients.compute.instances import SET_UP, STATUS_LABEL
 from rayflex.clients.google import Google
-from rayflex.clients.google_errors import GoogleError
 from rayflex.inputs.validate import Json
 from rayflex.model.actions import (
-    DONE,
     SKIPPED,
     Launch,
     MarkReady,
@@ -21,12 +19,13 @@ from rayflex.model.actions import (
 )
 from rayflex.model.enrolment import Enrolment
 from rayflex.model.machines import Machine
-from rayflex.model.status import Cause, Fault
 from rayflex.platforms.compute.endpoint_groups import endpoint
+from rayflex.platforms.compute.expected import sent_to
 from rayflex.platforms.compute.head_restart import start_again
 from rayflex.platforms.compute.launch.markets import queue_wait
 from rayflex.platforms.compute.launch.request import launch_request
 from rayflex.platforms.compute.launch.single import single_request
+from rayflex.platforms.compute.writer import Writer
 from rayflex.ports import Handlers
 
 
@@ -37,7 +36,7 @@ class Actions:
     zones: Zones
     instances: Mapping[str, Json]  # by id, as they were listed
     now: float  # when they were
-    is_throttled: bool = False
+    writer: Writer = field(default_factory=Writer)
 
     def handlers(self) -> Handlers:
         return {
@@ -52,7 +51,7 @@ class Actions:
         if (intent := action.intent) is None:
             return SKIPPED
         body = launch_request(self.enrolment, action, intent, self.google)
-        zone = self.zones(place := intent.pool.zone if intent.pool else self.enrolment.zone)
+        zone = self.zones(place := sent_to(intent, self.enrolment.zone))
         model = body["instanceProperties"].get("scheduling", {}).get("provisioningModel")
         if model != "FLEX_START" or len(intent.names) > 1:
             return self._write(lambda: zone.bulk_insert(body, intent.id))
@@ -88,16 +87,9 @@ class Actions:
     def _write(
         self, call: Callable[[], Json | None], moot_without: Sequence[Machine] = ()
     ) -> Outcome:
-        if self.is_throttled:
-            return SKIPPED  # more calls would only prolong it
-        try:
+        def send() -> Outcome:
             operation = call()
-            return Outcome(Result.DONE, operation=operation["name"]) if operation else SKIPPED
-        except GoogleError as error:
-            if error.missing in {f"instances/{n}" for m in moot_without for n in (m.id, m.name)}:
-                return DONE  # a spot VM may go at any moment, and then there is nothing to do
-            self.is_throttled |= error.cause == Cause.RATE_LIMITED
-            if not error.is_final:
-                return Outcome(Result.UNSURE, fault=Fault(error.cause, str(error)))
-            cause = Cause.MISCONFIGURED if error.cause == Cause.UNREADABLE else error.cause
-            return Outcome(Result.FAILED, fault=Fault(cause, str(error)))
+            return Outcome(Result.DONE, operation["name"]) if operation else SKIPPED
+
+        targets = {f"instances/{name}" for vm in moot_without for name in (vm.id, vm.name)}
+        return self.writer.write(send, lambda missing: missing in targets)

@@ -8,11 +8,15 @@ from rayflex.clients.compute.api import Zones
 from rayflex.clients.compute.instances import read_instance
 from rayflex.inputs.validate import Json
 from rayflex.model.enrolment import Enrolment
-from rayflex.model.ledger import INTENT_MARGIN, Intent, Ledger
-from rayflex.model.machines import Inventory, Operation
+from rayflex.model.ledger import Ledger
+from rayflex.model.machines import Inventory, Machine, Operation
 from rayflex.model.signals import Signal
-from rayflex.model.status import Unknown
-from rayflex.platforms.compute.launch.failed_steps import with_console, with_failed_steps
+from rayflex.platforms.compute.expected import read_expected, sent_to
+from rayflex.platforms.compute.launch.failed_steps import (
+    FAILED_KEY,
+    with_console,
+    with_failed_steps,
+)
 from rayflex.platforms.compute.listing import is_time_to_search, list_instances, unread_zone
 from rayflex.platforms.compute.operations import launch_operation, shortfall, with_stops
 from rayflex.platforms.unlisted import ask_directly, confirmed_gone, unlisted
@@ -27,23 +31,17 @@ def read_inventory(
     now: float,
     fan_out: FanOut,
 ) -> tuple[Inventory, dict[str, Json]]:
-    """The inventory, and the instances in it by id. Raises GoogleError for a needed zone.
-
-    Operations come first: what a finished one made is then either listed, or really gone.
-    """
+    """The inventory, and the instances in it by id. Raises GoogleError for a needed zone."""
     cluster, home = enrolment.cluster.name, enrolment.zone
-    sent_to = {i.id: i.pool.zone if i.pool else home for i in ledger.intents}
-    operations = {i.id: launch_operation(zones(sent_to[i.id]), i) for i in ledger.intents}
-    # A pool may have been dropped while it still has machines.
-    zone_of = {record.name: record.zone or home for record in ledger.records.values()}
-    zone_of |= {name: sent_to[i.id] for i in ledger.intents for name in i.names}
+    operations, zone_of, due = read_expected(
+        ledger, home, now, lambda zone, intent: launch_operation(zones(zone), intent)
+    )
     search = is_time_to_search(signals, now)
     listed, unread = list_instances(zones, enrolment, ledger, zone_of.values(), search, fan_out)
     by_name = {vm["name"]: vm for vm in listed}
 
     missing = unlisted(ledger, {vm["id"] for vm in by_name.values()})
-    due = (i for i in ledger.intents if _should_be_there(i, operations[i.id], now))
-    unseen = {name for intent in due for name in intent.names} - by_name.keys()
+    unseen = due - by_name.keys()
     asked = (name for name in unseen.union(missing.values()) if zone_of[name] not in unread)
     answers = ask_directly(asked, lambda name: zones(zone_of[name]).instance(name), fan_out)
     for name, vm in answers.items():
@@ -56,12 +54,15 @@ def read_inventory(
         operation, lacked = operations[intent.id], set(intent.names) - by_name.keys()
         # A fault ends the intent, so each of its names must be accounted for first.
         if isinstance(operation, Operation) and lacked and lacked <= absent:
-            fault = shortfall(zones(sent_to[intent.id]), intent, operation.name, lacked)
+            fault = shortfall(zones(sent_to(intent, home)), intent, operation.name, lacked)
             operations[intent.id] = replace(operation, fault=fault)
+
+    def failed_steps(vm: Machine) -> list[str]:
+        return [zones(vm.zone).guest_attribute(vm.id, FAILED_KEY)]
 
     instances = {vm["id"]: vm for vm in by_name.values()}
     machines = [read_instance(vm, cluster, home) for vm in instances.values()]
-    machines = with_failed_steps(zones, machines, now, fan_out)
+    machines = with_failed_steps(machines, failed_steps, now, fan_out)
     machines = with_console(zones, machines, now - enrolment.cluster.policy.join_timeout / 2)
     machines, failed_starts = with_stops(zones, machines, now)
     return Inventory(
@@ -72,10 +73,3 @@ def read_inventory(
         unread=frozenset(unread),
         notes=(*failed_starts, *(unread_zone(zone, unread[zone]) for zone in sorted(unread))),
     ), instances
-
-
-def _should_be_there(intent: Intent, operation: Operation | Unknown | None, now: float) -> bool:
-    if isinstance(operation, Operation):
-        return operation.done and not operation.fault
-    # An operation that cannot be read must not hold its slots for ever.
-    return operation is not None and now >= intent.deadline + INTENT_MARGIN

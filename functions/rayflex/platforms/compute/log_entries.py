@@ -20,6 +20,7 @@ KINDS = {
     "insert": Kind.INSTANCE_CREATED,
     "delete": Kind.INSTANCE_DELETED,
 }
+CALLS = ("insert", "bulkInsert", "delete", "stop")  # the others tell what has befallen a VM
 METHOD = re.compile(r"(?:\w+\.)?compute\.instances\.(\w+)")
 RESOURCE = re.compile(r"projects/([^/]+)/zones/([^/]+)/instances/([^/]+)")
 TPU_KINDS = {
@@ -61,58 +62,56 @@ class _Entry(Struct, rename="camel"):
     resource: _Resource = field(default_factory=_Resource)
     operation: _Operation | None = None
 
+    @property
+    def has_failed(self) -> bool:
+        status = self.proto_payload.status
+        return self.severity == "ERROR" or bool(status and status.code)
+
+    def kind_of_call(self, kind: Kind) -> Kind | None:
+        """None if what was asked for has not happened, or not yet."""
+        if self.has_failed:
+            return Kind.INSTANCE_REFUSED if kind is Kind.INSTANCE_CREATED else None
+        return None if self.operation and not self.operation.last else kind
+
+    def signal(self, kind: Kind, path: re.Match[str], project: str, machine_id: str) -> Signal:
+        return Signal(
+            kind,
+            subject=path[3],
+            event_id=self.insert_id,
+            time=moment(self.timestamp, "the log entry's timestamp") if self.timestamp else None,
+            project=project,
+            zone=path[2],
+            machine_id=machine_id,
+        )
+
+
+def _method(raw: Json, pattern: re.Pattern[str]) -> str:
+    audit = raw.get("protoPayload")
+    found = pattern.fullmatch(str(audit.get("methodName"))) if isinstance(audit, dict) else None
+    return found[1] if found else ""
+
 
 def instance_signal(raw: Json) -> Signal | None:
-    audit = raw.get("protoPayload")
-    method = METHOD.fullmatch(str(audit.get("methodName"))) if isinstance(audit, dict) else None
-    if method is None or (kind := KINDS.get(method[1])) is None:
+    if (method := _method(raw, METHOD)) not in KINDS:
         return None
     entry = shaped(raw, _Entry, "the log entry")
     if not (path := RESOURCE.fullmatch(entry.proto_payload.resource_name)):
-        if method[1] == "bulkInsert":
+        if method == "bulkInsert":
             return None  # the request's own entry; each VM has another
         raise BadInput("the log entry: protoPayload.resourceName does not name a VM")
-    status = entry.proto_payload.status
-    failed = entry.severity == "ERROR" or bool(status and status.code)
-    is_unfinished = entry.operation and not entry.operation.last
-    if failed and kind is Kind.INSTANCE_CREATED:
-        kind = Kind.INSTANCE_REFUSED
-    elif method[1] in ("insert", "bulkInsert", "delete", "stop") and (failed or is_unfinished):
-        return None  # it has not happened, or not yet
+    kind = entry.kind_of_call(KINDS[method]) if method in CALLS else KINDS[method]
     labels = entry.resource.labels
-    return Signal(
-        kind,
-        subject=path[3],
-        event_id=entry.insert_id,
-        time=moment(entry.timestamp, "the log entry's timestamp") if entry.timestamp else None,
-        # The resource's name may hold the project's number instead.
-        project=str(labels.get("project_id", path[1])),
-        zone=path[2],
-        machine_id=str(labels.get("instance_id", "")),
-    )
+    project = str(labels.get("project_id", path[1]))  # the path may hold its number instead
+    return entry.signal(kind, path, project, str(labels.get("instance_id", ""))) if kind else None
 
 
 def slice_signal(raw: Json) -> Signal | None:
-    audit = raw.get("protoPayload")
-    method = TPU_METHOD.fullmatch(str(audit.get("methodName"))) if isinstance(audit, dict) else None
-    if method is None or (kind := TPU_KINDS.get(method[1])) is None:
+    if (method := _method(raw, TPU_METHOD)) not in TPU_KINDS:
         return None
     entry = shaped(raw, _Entry, "the log entry")
     if not (path := TPU_RESOURCE.fullmatch(entry.proto_payload.resource_name)):
         return None  # a request that was turned down at once names only its zone
-    status, is_a_call = entry.proto_payload.status, method[1][0].isupper()
-    failed = is_a_call and (entry.severity == "ERROR" or bool(status and status.code))
-    if failed and kind is Kind.INSTANCE_CREATED:
-        kind = Kind.INSTANCE_REFUSED
-    elif failed or (is_a_call and entry.operation and not entry.operation.last):
-        return None
+    kind = entry.kind_of_call(TPU_KINDS[method]) if method[0].isupper() else TPU_KINDS[method]
     logged_in = re.match(r"projects/([^/]+)/", entry.log_name)  # by its id, never its number
-    return Signal(
-        kind,
-        subject=path[3],
-        event_id=entry.insert_id,
-        time=moment(entry.timestamp, "the log entry's timestamp") if entry.timestamp else None,
-        project=(logged_in or path)[1],
-        zone=path[2],
-        machine_id=path[3],  # an entry has no other
-    )
+    # An entry has no id of a slice but its name.
+    return entry.signal(kind, path, (logged_in or path)[1], path[3]) if kind else None

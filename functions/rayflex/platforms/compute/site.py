@@ -27,7 +27,7 @@ from rayflex.platforms.compute.launcher.in_force import cluster_in_force
 from rayflex.platforms.compute.launcher.unsupported import NO_TOKEN
 from rayflex.platforms.compute.permissions import lacking
 from rayflex.platforms.compute.prices import priced_cluster, priced_inventory
-from rayflex.platforms.compute.tpu.hosts import apart
+from rayflex.platforms.compute.tpu.hosts import apart, has_slices
 from rayflex.ports import FanOut, Gcs, Handlers, Proposal, Store
 
 if TYPE_CHECKING:
@@ -80,15 +80,14 @@ class ComputeSite:
 
         if self._enrolment.head_is_tpu and not self._has_tpus:
             return Unknown("its head is a TPU node, which is read only once it is enrolled again")
-        of_vms, of_slices = apart(ledger)
+        self._has_tpus |= has_slices(ledger)  # a group may have left the file before its slices
+        of_vms, of_slices = apart(ledger) if self._has_tpus else (ledger, None)
         try:
             inventory, self._instances = read_inventory(
                 self._zone, self._enrolment, of_vms, signals, now, self._fan_out
             )
             vms = inventory.machines
-            # A group may have left the file while it still has slices.
-            self._has_tpus |= bool(of_slices.records or of_slices.intents)
-            if self._has_tpus:
+            if of_slices is not None:
                 inventory = self._with_slices(inventory, of_slices, now)
         except Unavailable as error:
             return Unknown(str(error), error.cause)

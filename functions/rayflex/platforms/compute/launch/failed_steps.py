@@ -1,7 +1,7 @@
 """Asking workers that have not joined whether their startup script has given up, and why."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
@@ -14,20 +14,24 @@ from rayflex.platforms.unlisted import ask_directly
 from rayflex.ports import FanOut
 
 FIRST_ASKED, MOST_ASKED = 60.0, 8  # seconds after its start; and in one round, the oldest first
-KEY = "rayflex/failed"
+FAILED_KEY = "rayflex/failed"
 STEP = re.compile(r"[a-zA-Z_' ]{1,60}\d{0,4}")  # any process on the VM can write there
 CONSOLE_BYTES = 2**16
 
 
 def with_failed_steps(
-    zones: Zones, machines: Sequence[Machine], now: float, fan_out: FanOut
+    machines: Sequence[Machine], ask: Callable[[Machine], list[str]], now: float, fan_out: FanOut
 ) -> list[Machine]:
+    """`ask` reads `FAILED_KEY` of a VM, or of all the hosts of a slice, which fail as one."""
     ours = (m for m in machines if m.launched_by_us and m.phase is Phase.RUNNING and not m.ready)
     late = sorted((m for m in ours if now >= m.started + FIRST_ASKED), key=lambda m: m.started)
-    zone_of = {machine.id: machine.zone for machine in late[:MOST_ASKED]}
-    said = ask_directly(zone_of, lambda id: zones(zone_of[id]).guest_attribute(id, KEY), fan_out)
-    steps = {id: step for id, step in said.items() if step and STEP.fullmatch(step)}
-    return [replace(m, failed_step=steps[m.id]) if m.id in steps else m for m in machines]
+    units = {machine.replica or machine.id: machine for machine in late}
+    said = ask_directly(list(units)[:MOST_ASKED], lambda unit: ask(units[unit]), fan_out)
+    steps = {key: next(filter(STEP.fullmatch, texts or ()), "") for key, texts in said.items()}
+    return [
+        replace(m, failed_step=step) if (step := steps.get(m.replica or m.id)) else m
+        for m in machines
+    ]
 
 
 def console_says(text: str) -> str:

@@ -1,7 +1,7 @@
 """What Rayflex writes to the TPU API. It has no preconditions, so each write looks first."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from rayflex.clients.compute.instances import SET_UP, STATUS_LABEL
@@ -10,11 +10,12 @@ from rayflex.clients.google_errors import GoogleError
 from rayflex.model.actions import DONE, SKIPPED, Launch, MarkReady, Outcome, Remove, Result
 from rayflex.model.enrolment import Enrolment
 from rayflex.model.machines import Machine, Phase
-from rayflex.model.status import Cause, Fault
+from rayflex.platforms.compute.expected import sent_to
 from rayflex.platforms.compute.launcher.node_config import name_of
 from rayflex.platforms.compute.tpu.hosts import Seen, is_for_a_slice, is_host, slice_name, sole_node
 from rayflex.platforms.compute.tpu.inventory import Tpus, find
 from rayflex.platforms.compute.tpu.request import node_request, queued_request
+from rayflex.platforms.compute.writer import Writer
 from rayflex.ports import Handlers
 
 Handler = Callable[[Any], Outcome]
@@ -26,7 +27,7 @@ class SliceActions:
     enrolment: Enrolment
     google: Google
     tpus: Tpus
-    is_throttled: bool = False
+    writer: Writer = field(default_factory=Writer)
 
     def beside(self, for_vms: Handlers) -> Handlers:
         def either(own: Handler, other: Any) -> Handler:
@@ -40,7 +41,7 @@ class SliceActions:
         if (intent := action.intent) is None:
             return SKIPPED
         pool, name = intent.pool, slice_name(intent.names[0])
-        zone = self.tpus(pool.zone if pool else self.enrolment.zone)
+        zone = self.tpus(sent_to(intent, self.enrolment.zone))
         node = node_request(self.enrolment, action, intent, self.google)
         try:
             if pool and pool.other:
@@ -83,18 +84,8 @@ class SliceActions:
         return seen, next((h for h in hosts if (h.id, h.role) == (machine.id, machine.role)), None)
 
     def _write(self, handle: Handler, action: Launch | Remove | MarkReady) -> Outcome:
-        if self.is_throttled:
-            return SKIPPED
-        try:
-            return handle(action)
-        except GoogleError as error:
-            if not isinstance(action, Launch) and error.missing.startswith(("nodes/", "queued")):
-                return DONE
-            self.is_throttled |= error.cause == Cause.RATE_LIMITED
-            if not error.is_final:
-                return Outcome(Result.UNSURE, fault=Fault(error.cause, str(error)))
-            cause = Cause.MISCONFIGURED if error.cause == Cause.UNREADABLE else error.cause
-            return Outcome(Result.FAILED, fault=Fault(cause, str(error)))
+        targets = () if isinstance(action, Launch) else ("nodes/", "queued")
+        return self.writer.write(lambda: handle(action), lambda name: name.startswith(targets))
 
 
 def _is_ours(action: Launch | Remove | MarkReady) -> bool:

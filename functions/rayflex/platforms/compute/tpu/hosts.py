@@ -52,6 +52,10 @@ def is_for_a_slice(intent: Intent) -> bool:
     return is_named_so or "/locations/" in intent.operation
 
 
+def has_slices(ledger: Ledger) -> bool:
+    return any(map(is_host, ledger.records)) or any(map(is_for_a_slice, ledger.intents))
+
+
 def apart(ledger: Ledger) -> tuple[Ledger, Ledger]:
     """With only the machines and launches that Compute knows; and with only the others."""
     vms, slices = (

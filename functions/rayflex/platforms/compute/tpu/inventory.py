@@ -1,7 +1,7 @@
 """Reading a cluster's slices, and the launches of them."""
 
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -10,12 +10,13 @@ from rayflex.clients.compute.instances import CLUSTER_LABEL
 from rayflex.clients.google_errors import GoogleError
 from rayflex.inputs.validate import Json
 from rayflex.model.enrolment import Enrolment
-from rayflex.model.ledger import INTENT_MARGIN, Intent, Ledger
+from rayflex.model.ledger import Intent, Ledger
 from rayflex.model.machines import Inventory, Machine, Operation, Phase
 from rayflex.model.status import Cause, Finding, Severity, Unknown
-from rayflex.platforms.compute.launch import failed_steps
+from rayflex.platforms.compute.expected import Progress, read_expected
+from rayflex.platforms.compute.launch.failed_steps import FAILED_KEY, with_failed_steps
 from rayflex.platforms.compute.tpu.hosts import LAUNCH_LABEL, Seen, slice_name
-from rayflex.platforms.unlisted import ask_directly
+from rayflex.platforms.unlisted import ask_directly, confirmed_gone, unlisted
 from rayflex.ports import FanOut
 
 if TYPE_CHECKING:
@@ -54,10 +55,7 @@ def read_slices(
     Raises GoogleError only if the head is a TPU node, and its zone cannot be listed.
     """
     home, groups = enrolment.zone, [group for group in enrolment.cluster.groups if group.naming]
-    sent_to = {i.id: i.pool.zone if i.pool else home for i in ledger.intents}
-    operations = {i.id: _operation(tpus, sent_to[i.id], i) for i in ledger.intents}
-    zone_of = {record.name: record.zone or home for record in ledger.records.values()}
-    zone_of |= {name: sent_to[i.id] for i in ledger.intents for name in i.names}
+    operations, zone_of, due = read_expected(ledger, home, now, partial(_operation, tpus))
     zones = {*zone_of.values(), *(pool.zone for group in groups for pool in group.pools)}
     zones.update(enrolment.slice_zones)  # the TPU API has no search, and a ledger may be lost
     if enrolment.head_is_tpu or not all(group.pools for group in groups):
@@ -77,21 +75,23 @@ def read_slices(
     if enrolment.head_is_tpu and home in unread:
         raise unread[home]
     listed = {host.id for each in slices.values() for host in each.hosts(enrolment)}
-    missing = {id: record.name for id, record in ledger.records.items() if id not in listed}
-    due = (i for i in ledger.intents if _is_due(i, operations[i.id], now))
-    unseen = {name for i in due for name in i.names if slice_name(name) not in slices}
+    missing = unlisted(ledger, listed)
+    unseen = {name for name in due if slice_name(name) not in slices}
     places = {slice_name(name): zone_of[name] for name in unseen.union(missing.values())}
     asked = (name for name, zone in places.items() if zone not in unread)
     answers = ask_directly(asked, lambda name: find(tpus, places[name], name), fan_out)
     found = [each for each in (slices | answers).values() if each]
 
+    def failed_steps(host: Machine) -> list[str]:
+        return tpus(host.zone).guest_attributes(slice_name(host.name), FAILED_KEY)
+
     hosts = [(_since(host, ledger), each) for each in found for host in each.hosts(enrolment)]
-    machines = _with_failed_steps(tpus, [host for host, _ in hosts], now, fan_out)
-    ids, names = {m.id for m in machines}, {m.name for m in machines}
+    machines = sorted((host for host, _ in hosts), key=lambda host: (host.started, host.name))
+    answered = {name for name in zone_of if slice_name(name) in answers}
     return Inventory(
-        machines=tuple(machines),
-        gone=frozenset(id for id, name in missing.items() if slice_name(name) in answers) - ids,
-        absent=frozenset(name for name in unseen if slice_name(name) in answers) - names,
+        machines=tuple(with_failed_steps(machines, failed_steps, now, fan_out)),
+        gone=confirmed_gone(missing, answered, {host.id for host in machines}),
+        absent=frozenset(unseen & answered) - {host.name for host in machines},
         operations=operations,
         unread_groups={zone: tuple(group.name for group in groups) for zone in sorted(unread)},
         notes=tuple(_unread(zone, unread[zone]) for zone in sorted(unread)),
@@ -110,7 +110,7 @@ def together(vms: Inventory, slices: Inventory) -> Inventory:
     )
 
 
-def _operation(tpus: Tpus, zone: str, intent: Intent) -> Operation | Unknown | None:
+def _operation(tpus: Tpus, zone: str, intent: Intent) -> Progress:
     """A launch whose answer was lost has no operation to ask about, so its name is asked for."""
     try:
         if intent.operation:
@@ -120,37 +120,12 @@ def _operation(tpus: Tpus, zone: str, intent: Intent) -> Operation | Unknown | N
         return Unknown(str(error), error.cause)
 
 
-def _is_due(intent: Intent, operation: Operation | Unknown | None, now: float) -> bool:
-    if isinstance(operation, Operation):
-        return operation.done and not operation.fault
-    return operation is not None and now >= intent.deadline + INTENT_MARGIN
-
-
 def _since(host: Machine, ledger: Ledger) -> Machine:
     """A request that has outlived its node stands for the same boot."""
     record, has_ended = ledger.records.get(host.id), host.phase in (Phase.STOPPING, Phase.STOPPED)
     return (
         replace(host, started=max(host.started, record.started)) if record and has_ended else host
     )
-
-
-def _with_failed_steps(
-    tpus: Tpus, hosts: Iterable[Machine], now: float, fan_out: FanOut
-) -> list[Machine]:
-    """One host's failure is its whole slice's."""
-    hosts = sorted(hosts, key=lambda host: (host.started, host.name))
-    ours = (m for m in hosts if m.launched_by_us and m.phase is Phase.RUNNING and not m.ready)
-    late = {slice_name(m.name): m.zone for m in ours if now >= m.started + failed_steps.FIRST_ASKED}
-
-    def step(name: str) -> str:
-        with suppress(GoogleError):
-            said = tpus(late[name]).guest_attributes(name, failed_steps.KEY)
-            return next(filter(failed_steps.STEP.fullmatch, said), "")
-        return ""
-
-    asked = list(late)[: failed_steps.MOST_ASKED]
-    steps = dict(zip(asked, fan_out(step, asked), strict=True))
-    return [replace(host, failed_step=steps.get(slice_name(host.name), "")) for host in hosts]
 
 
 def _unread(zone: str, error: GoogleError) -> Finding:
