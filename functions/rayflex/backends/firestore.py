@@ -31,7 +31,7 @@ from rayflex.settings import Settings
 LARGEST = 2**20 - 4096  # of one value: a document holds 1 MiB, with its name and other fields
 MOST_SIGNALS = 2000  # to a lease, so that one commit, of at most 10 MiB, drops them
 TRIES = 3
-PAGE = 200
+PARTS_PAGE, HOURS_PAGE = 20, 200
 
 
 def _once() -> dict[str, Any]:
@@ -39,6 +39,13 @@ def _once() -> dict[str, Any]:
     from google.api_core.retry import Retry
 
     return ONCE | {"retry": Retry(predicate=lambda error: False)}
+
+
+def _paged(query: Any, since: float, size: int) -> Iterator[Any]:
+    page = query.limit(size).start_at([since]).get(**_once())
+    while page:
+        yield from page
+        page = len(page) == size and query.limit(size).start_after(page[-1]).get(**_once())
 
 
 def _expiry() -> dict[str, datetime]:
@@ -201,11 +208,8 @@ class FirestoreStore:
     ) -> Iterator[Round]:
         def parts() -> Iterator[Any]:
             with self._document("clusters", cluster) as document:
-                query = document.collection("journal").order_by("time").end_at([until]).limit(20)
-                page = query.start_at([since]).get(**_once())
-                while page:
-                    yield from page
-                    page = query.start_after(page[-1]).get(**_once())
+                query = document.collection("journal").order_by("time").end_at([until])
+                yield from _paged(query, since, PARTS_PAGE)
 
         for _, alike in groupby(parts(), lambda part: part.id.partition("-")[0]):
             yield from unpack_round(b"".join(part.get("part") for part in alike), cluster, complain)
@@ -217,14 +221,10 @@ class FirestoreStore:
             own.set({"start": hour.start, "hour": pack(hour), "expires": expiry}, **ONCE)
 
     def hours(self, cluster: str, since: float, until: float) -> list[Hour]:
-        found = list[Hour]()
         with self._document("clusters", cluster) as document:
-            query = document.collection("hours").order_by("start").end_before([until]).limit(PAGE)
-            page = query.start_at([since]).get(**_once())
-            while page:
-                found += (unpack(each.get("hour"), Hour, cluster) for each in page)
-                page = len(page) == PAGE and query.start_after(page[-1]).get(**_once())
-        return found
+            query = document.collection("hours").order_by("start").end_before([until])
+            found = _paged(query, since, HOURS_PAGE)
+            return [unpack(each.get("hour"), Hour, cluster) for each in found]
 
     def metered(self) -> list[str]:
         """A document that has expired is still listed while anything is under it."""

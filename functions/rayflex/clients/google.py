@@ -57,12 +57,16 @@ class Google:
 
     def call(self, service: str, path: str, what: str, body: object = None) -> dict[str, Any]:
         """For the few plain reads whose client would cost more to import than they do to make."""
+        with translated(f"{what} could not be read"):
+            return self.send(service, path, body)
+
+    def send(self, service: str, path: str, body: object = None) -> dict[str, Any]:
+        """It raises the errors that Google's clients do."""
         from google.api_core.exceptions import from_http_response
         from google.auth.transport.requests import AuthorizedSession
 
         method, url = "GET" if body is None else "POST", f"{self.endpoint(service)}/{path}"
-        failure = f"{what} could not be read"
-        with translated(failure), AuthorizedSession(self.credentials) as session:
+        with AuthorizedSession(self.credentials) as session:
             reply = session.request(method, url, json=body, timeout=TIMEOUT)
             if not reply.ok:
                 raise from_http_response(reply)

@@ -5,16 +5,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
+from urllib.parse import urlencode
 
-from google.api_core.exceptions import GoogleAPICallError, from_http_response
-from google.auth.transport.requests import AuthorizedSession
+from google.api_core.exceptions import GoogleAPICallError
 from google.cloud import tpu_v2
 from google.protobuf import json_format
 
 from rayflex.clients.google import Google
-from rayflex.clients.google_errors import ONCE, TIMEOUT, GoogleError, cause_of, translated
+from rayflex.clients.google_errors import (
+    ONCE,
+    GoogleError,
+    cause_of,
+    translated,
+    unless_missing,
+)
+from rayflex.clients.google_messages import as_json, as_message, check_message
 from rayflex.inputs.validate import Json
-from rayflex.model.errors import BadInput
 from rayflex.model.machines import Operation
 from rayflex.model.status import Cause, Fault
 
@@ -35,24 +41,11 @@ def fault_of(code: int, message: str, otherwise: Cause = Cause.LAUNCH_FAILED) ->
     return Fault(next(causes, otherwise) if is_short else otherwise, message[:400])
 
 
-def _json(message: Any) -> Json:
-    return json_format.MessageToDict(type(message).pb(message))
-
-
-def _message(kind: Any, value: Json) -> Any:
-    return kind.wrap(json_format.ParseDict(value, kind.pb()()))
-
-
 def check_node(node: Json, where: str) -> None:
-    """Finds at enrolment what Google would reject. Ray's launcher speaks v2alpha1."""
+    """Ray's launcher speaks v2alpha1."""
     from google.cloud import tpu_v2alpha1
 
-    try:
-        _message(tpu_v2alpha1.Node, node)
-    except (json_format.ParseError, TypeError) as error:
-        problem = str(error).partition("\n")[0].replace("google.cloud.tpu.v2alpha1.", "")
-        message = f"{where}: a TPU node cannot take this: {problem} Correct or remove it."
-        raise BadInput(message) from None
+    check_message(tpu_v2alpha1.Node, node, f"{where}: a TPU node")
 
 
 @cache
@@ -87,20 +80,18 @@ class TpuZone:
             for page in getattr(client, method)({"parent": self._parent}, **ONCE).pages:
                 if page.unreachable:
                     raise GoogleError(Fault(Cause.UNREADABLE, f"{API} could not reach the zone"))
-                found += map(_json, getattr(page, field))
+                found += map(as_json, getattr(page, field))
         return found
 
     def _get(self, method: str, path: str) -> Json | None:
-        try:
+        def get() -> Json:
             with self._using() as client:
-                found = _json(getattr(client, method)({"name": f"{self._parent}/{path}"}, **ONCE))
-        except GoogleError as error:
-            if error.missing != path:
-                raise
-            return None
-        if "name" not in found:
-            raise GoogleError(Fault(Cause.UNREADABLE, "The answer was not the TPU API's"))
-        return found
+                found = as_json(getattr(client, method)({"name": f"{self._parent}/{path}"}, **ONCE))
+            if "name" not in found:
+                raise GoogleError(Fault(Cause.UNREADABLE, "The answer was not the TPU API's"))
+            return found
+
+        return unless_missing(path, get)
 
     def _write(self, method: str, **request: Any) -> str:
         """The name of its operation, which is not waited for."""
@@ -110,14 +101,11 @@ class TpuZone:
     def _create(self, method: str, kind: Any, path: str, request: Json, body: Json) -> str:
         """What the client has no field for, such as flex-start, only v2alpha1 takes."""
         try:
-            resource = {method: _message(kind, body)}
+            resource = {method: as_message(kind, body)}
         except json_format.ParseError:
-            url = f"{self._google.endpoint('tpu')}/v2alpha1/{self._parent}/{path}"
-            with self._using(), AuthorizedSession(self._google.credentials) as session:
-                reply = session.post(url, params=request, json=body, timeout=TIMEOUT)
-                if not reply.ok:
-                    raise from_http_response(reply) from None
-                return str(reply.json().get("name", ""))
+            at = f"v2alpha1/{self._parent}/{path}?{urlencode(request)}"
+            with self._using():
+                return str(self._google.send("tpu", at, body).get("name", ""))
         return self._write(f"create_{method}", parent=self._parent, **request, **resource)
 
     def nodes(self) -> list[Json]:

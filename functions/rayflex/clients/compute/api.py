@@ -5,15 +5,13 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
-from google.protobuf import json_format
-
 from rayflex.clients.compute import sdk
 from rayflex.clients.compute.instances import CLUSTER_LABEL
 from rayflex.clients.google import Google
 from rayflex.clients.google_errors import ONCE, GoogleError, translated, unless_missing
+from rayflex.clients.google_messages import as_json, as_message, check_message
 from rayflex.inputs.validate import Json
 from rayflex.model.enrolment import region_of
-from rayflex.model.errors import BadInput
 from rayflex.model.status import Cause, Fault
 from rayflex.model.times import parse_time
 
@@ -30,24 +28,11 @@ OPERATION_FIELDS = (
 BRIEF_WAIT = 5.0
 
 
-def _json(message: Any) -> Json:
-    return json_format.MessageToDict(type(message).pb(message))
-
-
-def _message(kind: Any, value: Json) -> Any:
-    return kind.wrap(json_format.ParseDict(value, kind.pb()()))
-
-
 def check_properties(properties: Json, where: str) -> None:
-    """Finds at enrolment what the client would reject at the first launch."""
-    try:
-        rest = {key: value for key, value in properties.items() if key != "params"}
-        _message(sdk.compute.InstanceProperties, rest)
-        _message(sdk.compute.InstanceParams, properties.get("params", {}))
-    except (json_format.ParseError, TypeError) as error:
-        problem = str(error).partition("\n")[0].replace("google.cloud.compute.v1.", "")
-        message = f"{where}: a bulk launch cannot take this: {problem} Correct or remove it."
-        raise BadInput(message) from None
+    rest = {key: value for key, value in properties.items() if key != "params"}
+    what = f"{where}: a bulk launch"
+    check_message(sdk.compute.InstanceProperties, rest, what)
+    check_message(sdk.compute.InstanceParams, properties.get("params", {}), what)
 
 
 @cache
@@ -64,7 +49,7 @@ def _using(google: Google, service: str) -> Iterator[Any]:
 
 def _call(google: Google, service: str, method: str, request: Json) -> Json:
     with _using(google, service) as client:
-        answer = _json(getattr(client, method)(request, **ONCE))
+        answer = as_json(getattr(client, method)(request, **ONCE))
     if "name" not in answer:  # every resource and operation has one
         raise GoogleError(Fault(Cause.UNREADABLE, "The answer was not Compute's"))
     return answer
@@ -99,7 +84,7 @@ class Zone:
     def instances(self, cluster: str) -> list[Json]:
         request, mask = self._place | _of_cluster(cluster), _only(f"items({INSTANCE_FIELDS})")
         with _using(self._google, "instances") as client:
-            return [_json(item) for item in client.list(request, metadata=mask, **ONCE)]
+            return [as_json(item) for item in client.list(request, metadata=mask, **ONCE)]
 
     def instances_nearby(self, cluster: str) -> list[Json]:
         """Those in the other zones of this one's region, less any zone that does not answer."""
@@ -108,7 +93,7 @@ class Zone:
         mask = _only(f"items.*.instances({INSTANCE_FIELDS})")
         with _using(self._google, "instances") as client:
             return [
-                _json(vm)
+                as_json(vm)
                 for scope, found in client.aggregated_list(request, metadata=mask, **ONCE)
                 if (there := scope.removeprefix("zones/")) != zone
                 and region_of(there) == region_of(zone)
@@ -149,7 +134,7 @@ class Zone:
         """Compute answers when it is done. Raises GoogleError if that takes more than a moment."""
         request, once = self._place | {"operation": operation}, ONCE | {"timeout": BRIEF_WAIT}
         with _using(self._google, "zone_operations") as client:
-            return _json(client.wait(request, **once))
+            return as_json(client.wait(request, **once))
 
     def operations(self, since: float) -> list[Json]:
         """Newest first, to the end of the page that reaches back that far.
@@ -160,7 +145,7 @@ class Zone:
         found, mask = list[Json](), _only(f"items({OPERATION_FIELDS})")
         with _using(self._google, "zone_operations") as client:
             for page in client.list(request, metadata=mask, **ONCE).pages:
-                found += map(_json, page.items)
+                found += map(as_json, page.items)
                 if found and parse_time(found[-1]["insertTime"]) < since:
                     break
         return found
@@ -169,23 +154,23 @@ class Zone:
         request = self._place | {"network_endpoint_group": group}
         with _using(self._google, "network_endpoint_groups") as client:
             pages = client.list_network_endpoints(request, **ONCE)
-            return [_json(item.network_endpoint) for item in pages]
+            return [as_json(item.network_endpoint) for item in pages]
 
     def set_endpoints(self, group: str, endpoints: list[Json], *, attach: bool) -> Json:
         verb = "attach" if attach else "detach"
         shape = getattr(sdk.compute, f"NetworkEndpointGroups{verb.title()}EndpointsRequest")
-        body = _message(shape, {"networkEndpoints": endpoints})
+        body = as_message(shape, {"networkEndpoints": endpoints})
         key = f"network_endpoint_groups_{verb}_endpoints_request_resource"
         request = {"network_endpoint_group": group, key: body}
         return self._call("network_endpoint_groups", f"{verb}_network_endpoints_unary", **request)
 
     def bulk_insert(self, body: Json, request_id: str) -> Json:
-        resource = _message(sdk.compute.BulkInsertInstanceResource, body)
+        resource = as_message(sdk.compute.BulkInsertInstanceResource, body)
         request = {"bulk_insert_instance_resource_resource": resource, "request_id": request_id}
         return self._call("instances", "bulk_insert_unary", **request)
 
     def insert(self, body: Json, template: str, request_id: str) -> Json:
-        request = {"instance_resource": _message(sdk.compute.Instance, body)}
+        request = {"instance_resource": as_message(sdk.compute.Instance, body)}
         request |= {"source_instance_template": template} if template else {}
         return self._call("instances", "insert_unary", request_id=request_id, **request)
 
