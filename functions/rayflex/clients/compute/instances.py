@@ -140,7 +140,7 @@ def read_instance(raw: object, cluster: str, home: str = "") -> Machine:
 
 def read_metadata(vm: Json) -> dict[str, str]:
     items = vm.get("metadata", {}).get("items", [])
-    return {item["key"]: item.get("value", "") for item in items}
+    return {item.get("key", ""): item.get("value", "") for item in items}
 
 
 def read_operation(raw: object) -> Operation:

@@ -28,7 +28,7 @@ SYSTEM_CONFIG = f"--system-config='{{{V2}}}'"
 HEAD_START = f"""head_start_ray_commands:
   - ray stop
   - >-
-    ulimit -n 65536; $keepalive
+    ulimit -n 65536;$keepalive
     ray start --head --port=6379 --object-manager-port=8076 --dashboard-host=0.0.0.0
     --no-monitor {SYSTEM_CONFIG}
 """
@@ -42,6 +42,10 @@ TO_RAY = Step(
 )
 WITHDRAW = "Delete each; a TPU slice with `gcloud compute tpus queued-resources delete`."
 GRANT = Step('If Rayflex is deployed, set vm_access = "manage" in its Terraform, and apply it.')
+
+
+def head_start_lines(*, keepalive: bool) -> str:
+    return HEAD_START.replace("$keepalive", f" export {ASSIGNMENTS};" * keepalive)
 
 
 def grant(enrolment: Enrolment, folder: str) -> Step:
@@ -71,8 +75,7 @@ def parts(cluster: Cluster, enrolment: Enrolment, *, back: bool) -> Handover:
 
 def _to_rayflex(words: Sequence[str]) -> Iterator[Step]:
     """`words` are the enrolment's `head_words`, which one from an earlier release lacks."""
-    export = "" if SETTING in words else f" export {ASSIGNMENTS};"
-    lines = HEAD_START.replace(" $keepalive", export)
+    lines = head_start_lines(keepalive=SETTING not in words)
     if DEFAULT in words:
         yield Step("Your launcher file leaves the head's start to Ray. Add these lines.", "", lines)
         return
@@ -85,7 +88,7 @@ def _to_rayflex(words: Sequence[str]) -> Iterator[Step]:
     }
     what = "; ".join(edit for edit, fits in edits.items() if fits)
     yield Step(f"Change the `ray start` in head_start_ray_commands: {what}")
-    if export:
+    if SETTING not in words:
         yield KEEP_ALIVE
     if not words:
         yield Step("If the file has no such key, add these lines instead.", "", lines)

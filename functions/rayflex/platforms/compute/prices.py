@@ -88,9 +88,8 @@ def priced_inventory(
         price = None if machine.other_market == FLEX_START else price
         return machine if price == offered(groups, machine) else replace(machine, price=price)
 
-    if not any(o.price is None for group in typed.values() for o in group.offerings):
-        notes = []
-    else:
+    notes = []
+    if any(o.price is None for group in typed.values() for o in group.offerings):
         unknown = {o.group for g in cluster.groups if g.max for o in g.offerings if o.price is None}
         notes = list(table.notes(unknown, now, REMEDY))
     machines = tuple(map(priced, inventory.machines)) if table.rates else inventory.machines

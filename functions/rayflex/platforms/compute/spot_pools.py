@@ -1,4 +1,4 @@
-"""The pools that `--spot` gives a group."""
+"""What the zones of a region offer, and the pools that `--spot` therefore gives a group."""
 
 import re
 from functools import cached_property
@@ -11,6 +11,8 @@ from rayflex.model.enrolment import region_of
 from rayflex.model.errors import BadInput
 from rayflex.platforms.compute.launch.markets import has_own_model
 from rayflex.platforms.compute.launcher.node_config import as_map, as_maps, name_of
+
+CHOOSE = "Choose from `gcloud compute machine-types list`."
 
 
 class Region:
@@ -27,6 +29,11 @@ class Region:
         found = self._google.call("compute", path, f"The region {self._name}").get("zones", ())
         usual = {name for name in map(name_of, found) if re.fullmatch(r".+-[a-z]", name)}
         return [self._home, *sorted(usual - {self._home})]
+
+    def machine_type(self, zone: str, name: str, where: str) -> Json:
+        if (found := Zone(self._google, self._project, zone).machine_type(name)) is None:
+            raise BadInput(f"{where}: {zone} has no {name!r}. {CHOOSE}")
+        return found
 
     def spot_pools(self, properties: Json, where: str) -> tuple[Pool, ...]:
         if has_own_model(properties):
@@ -45,9 +52,6 @@ class Region:
         zones = list(filter(offers, [self._home] if is_tied else self.zones))
         if not zones:
             place, what = self._home if is_tied else self._name, " with ".join([repr(kind), *cards])
-            raise BadInput(
-                f"{where}: --spot finds no zone for {what} in {place}. "
-                "Choose from `gcloud compute machine-types list`."
-            )
+            raise BadInput(f"{where}: --spot finds no zone for {what} in {place}. {CHOOSE}")
         on_demand = zones[:1] if is_reserved else zones
         return (*(Pool(zone, True) for zone in zones), *(Pool(zone, False) for zone in on_demand))

@@ -62,12 +62,9 @@ def survey(
         if "machineType" not in properties:
             continue
         for place in places or [home]:
-            there = Zone(google, project, place)
-            if (machine_type := there.machine_type(properties["machineType"])) is None:
-                raise BadInput(
-                    f"{where}.machineType: {place} has no {properties['machineType']!r}. "
-                    "Choose from `gcloud compute machine-types list`."
-                )
+            machine_type = region.machine_type(
+                place, properties["machineType"], f"{where}.machineType"
+            )
             resources[name] = node_config.machine_resources(machine_type, properties)
     hosts = list[Machine]()
     if any(node_type.is_tpu for node_type in file.available_node_types.values()):

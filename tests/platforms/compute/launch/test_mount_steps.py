@@ -56,7 +56,8 @@ class Vm(Machine):
 
     def as_worker(self):
         action = Launch("cpu", 1, "", head_ip="127.0.0.1", ray_version="2.61.0")
-        return self._command(startup_script(self.enrolled, action, self.google, ""))
+        (group,) = self.enrolled.cluster.groups
+        return self._command(startup_script(self.enrolled, group, action, self.google, ""))
 
     def as_head(self, stop):
         until, start = time.time() + 400, self.enrolled.head

@@ -16,7 +16,7 @@ import yaml
 from rayflex.inputs.files import only, yaml_in
 from rayflex.model.errors import BadInput
 from rayflex.model.keepalive import ASSIGNMENTS
-from rayflex.platforms.compute.handover import HEAD_START
+from rayflex.platforms.compute.handover import head_start_lines
 from rayflex.platforms.compute.launcher.start_commands import StartCommands
 from rayflex.platforms.compute.launcher.unsupported import RAYS_OWN
 
@@ -49,7 +49,7 @@ def without_autoscaler(text: str, *, keepalive: bool) -> str:
     if RAYS_OWN in before:
         attempts, commands = _in_place(text, before[RAYS_OWN], export)
     else:
-        lines = HEAD_START.replace(" $keepalive", f" {export}".rstrip())
+        lines = head_start_lines(keepalive=keepalive)
         end = "\r\n" if "\r\n" in text else "\n"
         added = end * (1 if text.endswith("\n") else 2) + lines.replace("\n", end)
         attempts, commands = iter([text + added]), yaml.safe_load(lines)[RAYS_OWN]
@@ -76,7 +76,8 @@ def _in_place(text: str, commands: object, export: str) -> tuple[Iterator[str], 
     old = commands[index := starts[0]]
     bare = _reflagged(old, old, str)
     new = export + bare
-    _check(old, bare, [*commands[:index], new, *commands[index + 1 :]])
+    intended = [*commands[:index], new, *commands[index + 1 :]]
+    _check(old, bare, intended)
     try:
         root: Any = yaml.compose(text, yaml.SafeLoader)
         (listed,) = (value for key, value in root.value if key.value == RAYS_OWN)
@@ -88,8 +89,7 @@ def _in_place(text: str, commands: object, export: str) -> tuple[Iterator[str], 
     opening = found.end() if (found := OPENING.match(written)) else 0
     edited = written[:opening] + export + _reflagged(written[opening:], old, escape)
     ways = [edited] if node.style in ("|", ">") else [edited, json.dumps(new, ensure_ascii=False)]
-    attempts = (text[:start] + way + text[end:] for way in ways)
-    return attempts, [*commands[:index], new, *commands[index + 1 :]]
+    return (text[:start] + way + text[end:] for way in ways), intended
 
 
 def _reflagged(written: str, command: str, escape: Callable[[str], str]) -> str:

@@ -5,7 +5,6 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from rayflex.clients.compute.api import Zone
 from rayflex.clients.google import Google
 from rayflex.inputs.policy import read_policy
 from rayflex.inputs.prices import with_pools, with_prices
@@ -83,15 +82,11 @@ def _placed(google: Google, earlier: Enrolment, group: Group, *, spot: bool) -> 
     """With the pools that `spot` gives it, or with its own checked against their zones."""
     if group.naming or earlier.templates[group.name].instance_template:
         raise NeedsFile(f"the pools of {group.name} depend on it")
+    region = Region(google, earlier.project, earlier.zone)
     for zone in sorted({pool.zone for pool in group.pools}):
-        if Zone(google, earlier.project, zone).machine_type(group.machine_type) is None:
-            raise BadInput(
-                f"pool.{group.name}: {zone} has no {group.machine_type!r}. "
-                "Choose from `gcloud compute machine-types list`."
-            )
+        region.machine_type(zone, group.machine_type, f"pool.{group.name}")
     if spot and not group.pools:
-        region, properties = Region(google, earlier.project, earlier.zone), earlier.properties
-        group = replace(group, pools=region.spot_pools(properties(group.name), group.name))
+        group = replace(group, pools=region.spot_pools(earlier.properties(group.name), group.name))
     return replace(group, zone="", spot=False)
 
 

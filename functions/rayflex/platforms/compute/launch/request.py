@@ -29,10 +29,10 @@ def launch_request(enrolment: Enrolment, action: Launch, intent: Intent, google:
     template = enrolment.templates[action.group]
     group = next(g for g in enrolment.cluster.groups if g.name == action.group)
     labels = template.properties.get("labels", {}) | worker_labels(enrolment, group.name)
-    items = template.properties.get("metadata", {}).get("items", [])
     metadata = {"enable-guest-attributes": "TRUE"}  # by which a failed set-up names its step
-    metadata |= {item.get("key", ""): item.get("value", "") for item in items}
-    metadata[SCRIPT_KEY] = startup_script(enrolment, action, google, metadata.get(SCRIPT_KEY, ""))
+    metadata |= instances.read_metadata(template.properties)
+    own_script = metadata.get(SCRIPT_KEY, "")
+    metadata[SCRIPT_KEY] = startup_script(enrolment, group, action, google, own_script)
     items = [{"key": key, "value": value} for key, value in metadata.items()]
     body = {
         "count": len(intent.names),

@@ -8,6 +8,7 @@ from shlex import quote
 from rayflex.clients.compute.instances import SPOT_SHUTDOWN
 from rayflex.clients.google import Google
 from rayflex.model.actions import Launch
+from rayflex.model.cluster import Group, Resources
 from rayflex.model.enrolment import Container, Enrolment
 from rayflex.model.keepalive import KEEPALIVE
 from rayflex.platforms.compute.launch import mount_steps
@@ -18,18 +19,20 @@ PREPARE = 'step "finding the machine\'s name and user" prepare'
 
 
 def startup_script(
-    enrolment: Enrolment, action: Launch, google: Google, own_script: str, first: Sequence[str] = ()
+    enrolment: Enrolment,
+    group: Group,
+    action: Launch,
+    google: Google,
+    own_script: str,
+    first: Sequence[str] = (),
 ) -> str:
-    group = next(g for g in enrolment.cluster.groups if g.name == action.group)
     template = enrolment.templates[group.name]
     container = template.container
-    # Ray wants whole CPUs, GPUs and bytes as integers.
-    resources = {name: int(n) if n == int(n) else n for name, n in group.resources.items()}
     everywhere = {"RAY_HEAD_IP": action.head_ip, "RAYFLEX_RAY_VERSION": action.ray_version}
     at_start = {
         "RAY_NODE_TYPE_NAME": group.name,
         "RAY_CLOUD_INSTANCE_TYPE_NAME": template.properties.get("machineType", ""),
-        "RAY_OVERRIDE_RESOURCES": json.dumps(resources),
+        "RAY_OVERRIDE_RESOURCES": resources_text(group.resources),
         "RAY_OVERRIDE_LABELS": json.dumps(group.labels),
     }
     at_start |= auth_variables(enrolment)
@@ -71,6 +74,11 @@ def steps(
         inside = container and not command.startswith(container.engine)
         runner = "in_container" if inside else "on_host"
         yield f'step "{key} {number}" {runner} "${variables}"{quote(command)}'
+
+
+def resources_text(resources: Resources) -> str:
+    """Ray wants whole CPUs, GPUs and bytes as integers."""
+    return json.dumps({name: int(n) if n == int(n) else n for name, n in resources.items()})
 
 
 def auth_variables(enrolment: Enrolment) -> dict[str, str]:

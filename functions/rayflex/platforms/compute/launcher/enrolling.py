@@ -78,9 +78,9 @@ def enrolment(
     head = StartCommands(file.head_start_ray_commands)
     in_the_way = [*obstacles(file, secret, has_token=choices.has_token)]
     for group in groups:
-        if template := templates.get(group.name):
-            inherited = found.templates.get(template.instance_template, {})
-            in_the_way += of_group(group, template, secret, inherited, found.retired)
+        template = templates[group.name]
+        inherited = found.templates.get(template.instance_template, {})
+        in_the_way += of_group(group, template, secret, inherited, found.retired)
     idle, speed = file.idle_timeout_minutes * 60, file.upscaling_speed
     pooled = with_pools(with_prices(groups, choices.prices, "--price"), choices.pools, zone)
     for group in (group for group in pooled if group.naming):
@@ -165,8 +165,7 @@ def _properties(
     if image := found.retired.get(node_config.boot_image(properties)):
         node_config.boot_disk(properties)["initializeParams"]["sourceImage"] = image
     if choices.worker_account:
-        scopes = ["https://www.googleapis.com/auth/cloud-platform"]
-        account = {"email": choices.worker_account, "scopes": scopes}
+        account = {"email": choices.worker_account, "scopes": [node_config.SCOPE]}
         properties.setdefault("serviceAccounts", [account])
     return properties, source
 

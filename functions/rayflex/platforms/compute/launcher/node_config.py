@@ -7,6 +7,7 @@ from rayflex.inputs.validate import Json, shaped
 from rayflex.model.cluster import Resources
 from rayflex.model.errors import BadInput
 
+SCOPE = "https://www.googleapis.com/auth/cloud-platform"
 TASK_MEMORY = 0.7  # Ray gives the rest to its object store
 # Ray calls a card by its name up to the first word with a digit: T4, H100, RTX-PRO-6000.
 GPU_MODEL = re.compile(r"nvidia-(?:tesla-)?((?:[a-z]+-)*[a-z0-9]+)")
@@ -15,6 +16,7 @@ LISTED_MAPS = ("scheduling", "tags", "metadata", "reservationAffinity", "shielde
 # Of a VM, and no part of a bulk launch. Ray sets the first two itself; the console prints them all.
 UNUSED = ("name", "zone", "kind")
 UNUSED_IF_OFF = ("deletionProtection", "displayDevice", "params")
+BILLED = ("guestAccelerators", "machineType", "reservationAffinity", "scheduling")
 
 
 def as_map(value: object) -> Json:
@@ -42,14 +44,8 @@ def is_spot(properties: Json) -> bool:
 
 def billed(properties: Json) -> Json:
     """The little of them that bears on a price. The rest may hold secrets."""
-    keys = properties.keys() & {
-        "machineType",
-        "guestAccelerators",
-        "scheduling",
-        "reservationAffinity",
-    }
     ssds = [{"type": "SCRATCH"} for disk in as_maps(properties.get("disks")) if is_local_ssd(disk)]
-    return {key: properties[key] for key in sorted(keys)} | {"disks": ssds}
+    return {key: properties[key] for key in BILLED if key in properties} | {"disks": ssds}
 
 
 def boot_disk(config: Json) -> Json:
@@ -116,7 +112,11 @@ def machine_resources(machine_type: Json, properties: Json) -> Resources:
 def network_like(head: Json) -> list[Json]:
     """The head's first network interface, less its own addresses."""
     interface = head["networkInterfaces"][0]
-    shared = {key: interface[key] for key in ("network", "subnetwork") if key in interface}
-    if interface.get("accessConfigs"):
-        shared["accessConfigs"] = [{"name": "External NAT", "type": "ONE_TO_ONE_NAT"}]
-    return [shared]
+    return [interface_in(interface, is_external=bool(interface.get("accessConfigs")))]
+
+
+def interface_in(place: Json, *, is_external: bool) -> Json:
+    """One in the network and subnet that `place` names."""
+    shared = {key: place[key] for key in ("network", "subnetwork") if key in place}
+    access = [{"name": "External NAT", "type": "ONE_TO_ONE_NAT"}]
+    return shared | ({"accessConfigs": access} if is_external else {})

@@ -10,7 +10,13 @@ from rayflex.model.cluster import ACCELERATOR_LABEL, FLEX_START, Group, obstacle
 from rayflex.model.errors import BadInput
 from rayflex.model.status import Finding
 from rayflex.platforms import tpu_types
-from rayflex.platforms.compute.launcher.node_config import TASK_MEMORY, as_map, as_maps, name_of
+from rayflex.platforms.compute.launcher.node_config import (
+    SCOPE,
+    TASK_MEMORY,
+    as_map,
+    as_maps,
+    name_of,
+)
 from rayflex.platforms.tpu_types import Slice
 
 NAMING = "ray-{cluster}-worker-{number:08x}-tpu-{host}"
@@ -28,7 +34,6 @@ HOSTS = {
     ("v6e", 8): (180, 1440),
 }
 WITH_FLEX_START = ("v5litepod", "v5p", "v6e")
-SCOPE = "https://www.googleapis.com/auth/cloud-platform"
 
 
 def slice_of(node: Json) -> Slice | None:
@@ -117,7 +122,7 @@ def check_pools(group: Group, node: Json, where: str, home: str) -> None:
             raise BadInput(f"{named}: {where}.dataDisks are in {home}. Remove them, or this pool.")
 
 
-def slice_obstacles(key: str, group: Group, node: Json, secret: str) -> Iterator[Finding]:
+def slice_obstacles(key: str, group: Group, node: Json) -> Iterator[Finding]:
     shape, again = slice_of(node), "; then enroll again."
     if shape and shape.generation == "v7x":
         message = "the Cloud TPU API does not offer TPU7x."
@@ -130,9 +135,6 @@ def slice_obstacles(key: str, group: Group, node: Json, secret: str) -> Iterator
     if group.max > 1 and any(d.get("mode") != "READ_ONLY" for d in as_maps(node.get("dataDisks"))):
         message = "several hosts would share a disk of its dataDisks that is not READ_ONLY."
         yield obstacle(key, message, f"Set `mode: READ_ONLY`{again}")
-    if secret and not node.get("serviceAccount"):
-        message = "its workers have no service account with which to read Ray's token."
-        yield obstacle(key, message, "Enroll again with --worker-account.")
 
 
 def machine_type_obstacles(key: str, group: Group, properties: Json) -> Iterator[Finding]:

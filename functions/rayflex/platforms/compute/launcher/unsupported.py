@@ -58,8 +58,18 @@ def of_group(
     """`inherited` are its instance template's properties, and `retired` are image families."""
     key, properties = NODE_TYPES + group.name, inherited | template.properties
     if group.naming:
-        yield from slice_obstacles(key, group, properties, secret)
-        return
+        yield from slice_obstacles(key, group, properties)
+    else:
+        yield from _of_vms(key, group, template, properties, retired)
+    accounts = properties.get("serviceAccount" if group.naming else "serviceAccounts")
+    if secret and not (accounts or template.instance_template):
+        message = "its workers have no service account with which to read Ray's token."
+        yield obstacle(key, message, "Enroll again with --worker-account.")
+
+
+def _of_vms(
+    key: str, group: Group, template: Template, properties: Json, retired: Collection[str]
+) -> Iterator[Finding]:
     yield from machine_type_obstacles(key, group, properties)
     if not group.resources:
         yield obstacle(key, "its resources are not known.", "Set `resources`, or `machineType`.")
@@ -82,9 +92,6 @@ def of_group(
     if "networkInterfaces" not in template.properties:
         message = "it names no network, and there is no head to take one from."
         yield obstacle(key, message, "Run `ray up` first; then enroll again.")
-    if secret and not template.properties.get("serviceAccounts"):
-        message = "its workers have no service account with which to read Ray's token."
-        yield obstacle(key, message, "Enroll again with --worker-account.")
 
 
 def said_once(found: Iterable[Finding]) -> tuple[Finding, ...]:

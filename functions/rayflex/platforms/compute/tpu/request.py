@@ -1,6 +1,5 @@
 """The body of one slice's launch: a node, or a queued resource with the node in it."""
 
-import json
 from importlib.resources import files
 from shlex import quote
 
@@ -13,7 +12,7 @@ from rayflex.model.cluster import FIRST_HOST, Policy, Pool, pool_key
 from rayflex.model.enrolment import Enrolment, Reserved
 from rayflex.model.ledger import Intent
 from rayflex.platforms.compute.launch.request import SCRIPT_KEY, worker_labels
-from rayflex.platforms.compute.launch.startup_script import exports, startup_script
+from rayflex.platforms.compute.launch.startup_script import exports, resources_text, startup_script
 from rayflex.platforms.compute.launcher.tpu_nodes import is_spot
 from rayflex.platforms.compute.tpu import hosts
 
@@ -68,13 +67,12 @@ def _script(enrolment: Enrolment, action: Launch, intent: Intent, google: Google
         resources={name: n for name, n in given.items() if not FIRST_HOST.fullmatch(name)},
         labels={key: v for key, v in group.labels.items() if not key.startswith("ray.io/tpu-")},
     )
-    whole = {name: int(n) if n == int(n) else n for name, n in given.items()}
+    first_host = exports({"RAY_OVERRIDE_RESOURCES": resources_text(given)})
     name = hosts.slice_name(intent.names[0])
     lines = [
         files(__package__).joinpath("host.sh").read_text(),
         f"slice={quote(name)} slice_id={hosts.host_id(name, intent.id)}",
-        f"{FIRST_HOST_VARIABLES}={quote(exports({'RAY_OVERRIDE_RESOURCES': json.dumps(whole)}))}",
+        f"{FIRST_HOST_VARIABLES}={quote(first_host)}",
         'step "finding its place in the slice" join_slice',
     ]
-    as_any_host = replace(enrolment, cluster=replace(enrolment.cluster, groups=(any_host,)))
-    return startup_script(as_any_host, action, google, own, lines)
+    return startup_script(enrolment, any_host, action, google, own, lines)

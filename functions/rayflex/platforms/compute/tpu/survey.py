@@ -15,7 +15,7 @@ from rayflex.model.errors import BadInput
 from rayflex.model.machines import Machine, Phase, Role
 from rayflex.platforms.compute.launcher import tpu_nodes
 from rayflex.platforms.compute.launcher.file import LauncherFile, worker_types
-from rayflex.platforms.compute.launcher.node_config import as_map
+from rayflex.platforms.compute.launcher.node_config import as_map, interface_in
 from rayflex.platforms.compute.tpu.inventory import list_slices
 
 
@@ -66,11 +66,7 @@ def survey_slices(
             for each in list_slices(tpus, zone, file.cluster_name):
                 found.hosts += (hosts := each.hosts(blank))
                 if (hosts[0].role, hosts[0].phase) == (Role.HEAD, Phase.RUNNING):
-                    found.head_network = [_interface(as_map(each.node.get("networkConfig")))]
+                    network = as_map(each.node.get("networkConfig"))
+                    is_external = bool(network.get("enableExternalIps"))
+                    found.head_network = [interface_in(network, is_external=is_external)]
     return found
-
-
-def _interface(config: Json) -> Json:
-    external = [{"name": "External NAT", "type": "ONE_TO_ONE_NAT"}]
-    shared = {key: config[key] for key in ("network", "subnetwork") if key in config}
-    return shared | ({"accessConfigs": external} if config.get("enableExternalIps") else {})
