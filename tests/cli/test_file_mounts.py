@@ -10,6 +10,7 @@ import pytest
 
 from rayflex.clients import storage as client
 from rayflex.clients.storage import UNUSED
+from rayflex.platforms.compute.mounts import checks
 from rayflex.sandbox.storage import BUCKET
 from tests.support.files import launcher, write_tree
 from tests.support.world import KEY
@@ -138,6 +139,13 @@ def test_a_bad_mount_is_refused_for_manage_and_is_only_an_obstacle_otherwise(
 
     ran = enroll("--mode=assist", "--json", **keys)
     assert ran.code == 0 and said in ran.json["obstacles"][0]["message"] and not storage.objects
+
+
+def test_a_mount_is_walked_once_to_check_it_and_to_name_its_archive(enroll, monkeypatch):
+    walks, listing = [], checks.listing
+    monkeypatch.setattr(checks, "listing", lambda *given: walks.append(given) or listing(*given))
+
+    assert enroll(*MANAGE, "--dry-run").code == 0 and len(walks) == 1
 
 
 def test_nothing_leaves_the_machine_before_manage(enroll, storage):

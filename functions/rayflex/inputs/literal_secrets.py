@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 VALUE = r"""(?P<value>'[^']*'|"[^"]*"|[^\s'";&|<>()]+)"""
 NAME = r"(?<![\w.${-])(?P<name>[\w.-]+)"
@@ -76,6 +77,7 @@ def _named(pattern: re.Pattern[str], text: str) -> Iterator[tuple[str, str]]:
             yield name, value
 
 
+@lru_cache(4096)  # each round asks about the commands of its enrolment
 def has_secret(command: str) -> bool:
     """Comments count, since they are copied with the rest."""
     if VOUCHED_FOR in command:

@@ -9,6 +9,7 @@ from msgspec import Meta, Struct, field
 
 from rayflex.inputs.validate import nearest, shaped, without_nulls
 from rayflex.model.errors import BadInput
+from rayflex.platforms.compute.mounts.checks import MountKeys
 
 Count = Annotated[int, Meta(ge=0, le=10**6)]
 Number = Annotated[float, Meta(ge=0, le=10**7)]
@@ -83,7 +84,7 @@ class Auth(Struct):
     ssh_user: str = "ubuntu"
 
 
-class LauncherFile(Struct):
+class LauncherFile(MountKeys):
     provider: Provider
     head_node_type: str
     available_node_types: dict[str, NodeType]
@@ -93,12 +94,6 @@ class LauncherFile(Struct):
     idle_timeout_minutes: Number = 5
     auth: Auth = field(default_factory=Auth)
     auth_mode: Literal["", "token", "disabled"] = ""
-    docker: dict[str, Any] = {}
-    file_mounts: dict[str, str] = {}
-    cluster_synced_files: tuple[str, ...] = ()
-    file_mounts_sync_continuously: bool = False
-    rsync_exclude: tuple[str, ...] = ()
-    rsync_filter: tuple[str, ...] = ()
     initialization_commands: Commands = ()
     setup_commands: Commands = DEFAULT_SETUP
     head_setup_commands: Commands = ()

@@ -3,8 +3,11 @@
 import os
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import Any, Protocol
+from typing import Any, NamedTuple
+
+from msgspec import Struct
 
 from rayflex.model.cluster import obstacle
 from rayflex.model.status import Finding
@@ -16,15 +19,25 @@ NEEDS_A_SHELL = re.compile(r"^$|^~[^/]|[$`\x00-\x1f]")
 BINDABLE = re.compile(r"~?/[^:]*")
 
 
-class MountKeys(Protocol):
-    """Of a launcher file."""
+class MountKeys(Struct, kw_only=True, dict=True):
+    """Those of a launcher file that bear on its mounts."""
 
-    file_mounts: dict[str, str]
-    cluster_synced_files: tuple[str, ...]
-    file_mounts_sync_continuously: bool
-    rsync_exclude: tuple[str, ...]
-    rsync_filter: tuple[str, ...]
-    docker: dict[str, Any]
+    docker: dict[str, Any] = {}
+    file_mounts: dict[str, str] = {}
+    cluster_synced_files: tuple[str, ...] = ()
+    file_mounts_sync_continuously: bool = False
+    rsync_exclude: tuple[str, ...] = ()
+    rsync_filter: tuple[str, ...] = ()
+
+    @cached_property
+    def walked(self) -> "Walked":
+        """As the mounts were when first asked for: each may have 100,000 files."""
+        return _walked(self)
+
+
+class Walked(NamedTuple):
+    listings: dict[str, Listing]  # by target, those that have something to copy
+    refusals: list[Finding]
 
 
 def wanted(file: MountKeys) -> dict[str, Path]:
@@ -36,8 +49,7 @@ def wanted(file: MountKeys) -> dict[str, Path]:
     }
 
 
-def listings(file: MountKeys) -> tuple[dict[str, Listing], list[Finding]]:
-    """By target, those that have something to copy; and why each of the others is refused."""
+def _walked(file: MountKeys) -> Walked:
     found, refusals = {}, []
     for target, source in wanted(file).items():
         try:
@@ -47,11 +59,11 @@ def listings(file: MountKeys) -> tuple[dict[str, Listing], list[Finding]]:
         except Refused as refused:
             message = f"{target!r} is refused, since {refused.why}."
             refusals.append(obstacle(KEY, message, f"{refused.fix}; then enroll again."))
-    return found, refusals
+    return Walked(found, refusals)
 
 
 def mount_obstacles(file: MountKeys) -> Iterator[Finding]:
-    yield from listings(file)[1]
+    yield from file.walked.refusals
     if heads_own := [path for path in file.cluster_synced_files if not _is_mounted(file, path)]:
         yield obstacle(
             "cluster_synced_files",

@@ -14,7 +14,7 @@ from rayflex.model.enrolment import Enrolment, Mount
 from rayflex.model.errors import BadInput
 from rayflex.model.status import Finding, Severity
 from rayflex.platforms.compute.mounts.archive import pack
-from rayflex.platforms.compute.mounts.checks import KEY, MountKeys, listings, wanted
+from rayflex.platforms.compute.mounts.checks import KEY, MountKeys, wanted
 from rayflex.platforms.compute.mounts.listing import Listing, Refused, listing
 
 NO_BUCKET = obstacle(
@@ -27,7 +27,7 @@ READING_SCOPES = ("/cloud-platform", "/cloud-platform.read-only", "/devstorage."
 
 
 def refuse_bad_mounts(file: MountKeys, path: str) -> None:
-    if refusals := listings(file)[1]:
+    if refusals := file.walked.refusals:
         raise BadInput("\n".join(f"{path}: {each.message} {each.remedy}" for each in refusals))
 
 
@@ -57,7 +57,7 @@ def with_mounts(
             excludes=file.rsync_exclude,
             filter_files=file.rsync_filter,
         )
-        for target, listed in listings(file)[0].items()
+        for target, listed in file.walked.listings.items()
     )
     carried = repr([cluster.revision, *((mount.target, mount.digest) for mount in mounts)])
     revision = hashlib.sha256(carried.encode()).hexdigest()[:8]
