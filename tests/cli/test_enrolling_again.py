@@ -177,6 +177,12 @@ def test_workers_in_another_zone_are_adopted(enroll, world):
     assert "1 adopted" in enroll().out
 
 
+def test_workers_that_a_namesake_has_in_the_heads_zone_are_not_adopted(enroll, world):
+    theirs = world.launch_as_ray_does(**{"rayflex-head-zone": "us-central1-f"})
+
+    assert theirs.name not in enroll("--json").json["machines"]
+
+
 @pytest.mark.parametrize("command", ["enroll", "dev"])
 def test_a_bad_mode_is_named_in_plain_words(rayflex, command):
     ran = rayflex(command, "cluster.yaml", "--mode", "mange")

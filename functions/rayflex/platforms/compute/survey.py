@@ -46,7 +46,7 @@ def survey(
 
     zone = Zone(google, project, home)
     listed = zone.instances(file.cluster_name) + members_nearby(zone, file.cluster_name, home)
-    vms = [(read_instance(vm, file.cluster_name), vm) for vm in listed]
+    vms = [(read_instance(vm, file.cluster_name, home), vm) for vm in listed]
     heads = [(m.phase is Phase.RUNNING, m.started, vm) for m, vm in vms if m.role is Role.HEAD]
     head = max(heads, key=lambda head: head[:2])[2] if heads else None
     network = node_config.network_like(head) if head else []
