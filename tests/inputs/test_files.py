@@ -40,8 +40,11 @@ def test_a_key_may_be_repeated_unchanged_or_override_a_merged_one(tmp_path):
         (yaml_documents, "a: &a [*a]", "alias holds itself"),
         (yaml_documents, "a: 1\nb: 2\na: 3", "line 3: not YAML: a is given twice"),
         (yaml_documents, "items: [1]\nitems: [2]", "put --- between documents"),
+        (yaml_documents, "a:\n\tb: 2", "line 2: .* Indent with spaces"),
+        (yaml_documents, "```yaml\na: 1\n```", "line 1: .* Remove Markdown's"),
+        (yaml_documents, "a:\u00a01\nb: 2", "line 2: .* non-breaking space"),
     ],
-    ids=range(8),
+    ids=range(11),
 )
 def test_a_file_that_cannot_be_read_says_why(tmp_path, read, content, reason):
     with pytest.raises(BadInput, match=reason):

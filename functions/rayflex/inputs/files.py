@@ -24,6 +24,12 @@ CHATTER = re.compile(
     r"(?:Warning:|WARNING:|[EWI]\d{4} |No resources found|Listed 0 ).*|\ufeff",
     re.MULTILINE,
 )
+# What an editor or a web page leaves in YAML, where the parser's own words do not name it.
+SLIPS = {
+    r"^ *\t": "Indent with spaces, not tabs.",
+    r"^```": "Remove Markdown's ``` lines.",
+    "\u00a0": "Retype the non-breaking space on that line or the one before.",
+}
 SPACE = re.compile(r"\s*")
 # A NUL is UTF-16 without its mark; the others stand for bytes that are not UTF-8.
 UNDECODED = re.compile("[\0\udc80-\udcff]")
@@ -94,11 +100,19 @@ def _from_yaml(text: str, path: str) -> list[object]:
     except OverflowError as error:
         raise BadInput(f"{path}: {error}") from None
     except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise BadInput(f"{path}{line}: not YAML: {error.problem}") from None
+        raise _not_yaml(error, text, path) from None
     except (yaml.YAMLError, ValueError) as error:
         raise BadInput(f"{path}: not YAML: {error}") from None
     return _checked(documents, path)
+
+
+def _not_yaml(error: yaml.MarkedYAMLError, text: str, path: str) -> BadInput:
+    if error.problem_mark is None:
+        return BadInput(f"{path}: not YAML: {error.problem}")
+    number = error.problem_mark.line + 1
+    near = "\n".join(text.split("\n", number)[:number][-2:])
+    fixes = (fix for slip, fix in SLIPS.items() if re.search(slip, near, re.MULTILINE))
+    return BadInput(". ".join([f"{path}, line {number}: not YAML: {error.problem}", *fixes]))
 
 
 def _too_deep(path: str) -> BadInput:
