@@ -82,10 +82,17 @@ def python(code):
     return done.stdout.split()
 
 
-def test_the_functions_load_neither_ray_nor_compute_until_it_is_called():
-    loaded = python("import main, sys; print(*sys.modules)")
+def test_the_functions_load_neither_ray_nor_the_commands():
+    loaded = python("import main, rayflex.wiring, sys; print(*sys.modules)")
 
-    assert not {"ray", "google.cloud.compute_v1", "rayflex.cli", "rayflex.sandbox"} & set(loaded)
+    assert not {"ray", "rayflex.cli", "rayflex.sandbox"} & set(loaded)
+
+
+@pytest.mark.parametrize("modules", ["main, rayflex.wiring", "rayflex.cli.app"])
+def test_no_large_client_is_loaded_until_it_is_called(modules):
+    large = {"kubernetes", "google.cloud.compute_v1.types", "google.cloud.tpu_v2"}
+
+    assert not large & set(python(f"import {modules}, sys; print(*sys.modules)"))
 
 
 def test_only_the_services_that_are_used_are_loaded_and_the_package_still_works_for_others():

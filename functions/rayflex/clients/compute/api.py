@@ -31,8 +31,8 @@ BRIEF_WAIT = 5.0
 def check_properties(properties: Json, where: str) -> None:
     rest = {key: value for key, value in properties.items() if key != "params"}
     what = f"{where}: a bulk launch"
-    check_message(sdk.compute.InstanceProperties, rest, what)
-    check_message(sdk.compute.InstanceParams, properties.get("params", {}), what)
+    check_message(sdk.message("InstanceProperties"), rest, what)
+    check_message(sdk.message("InstanceParams"), properties.get("params", {}), what)
 
 
 @cache
@@ -158,19 +158,19 @@ class Zone:
 
     def set_endpoints(self, group: str, endpoints: list[Json], *, attach: bool) -> Json:
         verb = "attach" if attach else "detach"
-        shape = getattr(sdk.compute, f"NetworkEndpointGroups{verb.title()}EndpointsRequest")
+        shape = sdk.message(f"NetworkEndpointGroups{verb.title()}EndpointsRequest")
         body = as_message(shape, {"networkEndpoints": endpoints})
         key = f"network_endpoint_groups_{verb}_endpoints_request_resource"
         request = {"network_endpoint_group": group, key: body}
         return self._call("network_endpoint_groups", f"{verb}_network_endpoints_unary", **request)
 
     def bulk_insert(self, body: Json, request_id: str) -> Json:
-        resource = as_message(sdk.compute.BulkInsertInstanceResource, body)
+        resource = as_message(sdk.message("BulkInsertInstanceResource"), body)
         request = {"bulk_insert_instance_resource_resource": resource, "request_id": request_id}
         return self._call("instances", "bulk_insert_unary", **request)
 
     def insert(self, body: Json, template: str, request_id: str) -> Json:
-        request = {"instance_resource": as_message(sdk.compute.Instance, body)}
+        request = {"instance_resource": as_message(sdk.message("Instance"), body)}
         request |= {"source_instance_template": template} if template else {}
         return self._call("instances", "insert_unary", request_id=request_id, **request)
 

@@ -29,7 +29,11 @@ def _register_unopened() -> None:
 
 
 _register_unopened()
-compute: Any = importlib.import_module(f"{PACKAGE}.types.compute")
+
+
+def message(name: str) -> Any:
+    """Building the classes takes over half a second, so it waits until one is needed."""
+    return getattr(importlib.import_module(f"{PACKAGE}.types.compute"), name)
 
 
 def client_class(service: str) -> Any:
