@@ -4,6 +4,9 @@ COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-
 TERRAFORM ?= $(shell command -v tofu || command -v terraform)
 PROTO := rayflex/clients/gcs/gcs.proto
 
+# Without it, each of the many processes that the demo and the tests start would compile the source.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: setup demo test quick installs operator older-ray simulate planted spot recovery bench deploy lint pins proto
 
 setup: .venv/installed

@@ -87,6 +87,7 @@ class RayNodes:
         return OFFLINE | {
             "RAY_AUTH_MODE": "token",
             "RAY_AUTH_TOKEN": self.token,
+            "RAY_enable_metrics_collection": "0",  # its exporter can crash a raylet as it starts
             "RAY_TMPDIR": str(self._folder),
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         }
