@@ -4,13 +4,14 @@ import random
 import zlib
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
 
 import msgspec
 
+from rayflex.backends.documents import unpack
 from rayflex.backends.sqlite.database import Database
 from rayflex.backends.sqlite.store import SqliteStore
 from rayflex.clients.gcs.credentials import Keyring
@@ -18,6 +19,7 @@ from rayflex.clients.google import Google
 from rayflex.controller import delivery, probe, reconcile, sweep
 from rayflex.inputs.pricing.table import PriceTable
 from rayflex.model.errors import Unavailable
+from rayflex.platforms.compute.launcher.in_force import cluster_in_force
 from rayflex.platforms.compute.platform import ComputePlatform
 from rayflex.platforms.kuberay.objects.ray_cluster import read_ray_cluster
 from rayflex.platforms.kuberay.platform import KubeRayPlatform
@@ -148,6 +150,8 @@ class Installation(Hazards):
         yield "rayflex.platforms.kuberay.sites.read_ray_cluster", _remembered(read_ray_cluster)
         yield "rayflex.rules.scaling.demand.solve", _remembered(solve)
         yield "rayflex.backends.documents.zlib", UNCOMPRESSED
+        yield "rayflex.backends.sqlite.store.unpack", lru_cache(8)(unpack)  # the enrolments
+        yield "rayflex.platforms.compute.site.cluster_in_force", _remembered(cluster_in_force)
         yield f"{reconcile.__name__}.log_round", lambda *_: None
 
     def _store_call(self, name, method, *arguments, **options):

@@ -1,6 +1,6 @@
 """The last word on what rules propose: the mode, no repeats, and the budget for suspicion."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
@@ -12,20 +12,26 @@ from rayflex.rules.state.units import Unit
 from rayflex.rules.view import Effects, View, Wake
 
 
-def _last_charge(view: View, action: Action) -> float:
-    """Machines take turns, so that one that cannot be deleted does not use up every window."""
-    removal = isinstance(action, Remove) and view.ledger.records[action.machine.id].removal
-    return (removal and removal.charged) or 0
+def _in_turn(view: View, proposed: Sequence[Action]) -> list[Action]:
+    """Neither a machine that cannot be deleted nor ever newer ones may use up every window."""
+
+    def turn(action: Remove) -> tuple[float, float]:
+        record = view.ledger.records[action.machine.id]
+        return (record.removal and record.removal.charged) or 0, record.since
+
+    suspects = {n: a for n, a in enumerate(proposed) if isinstance(a, Remove) and a.on_suspicion}
+    in_turn = dict(zip(suspects, sorted(suspects.values(), key=turn), strict=True))
+    return [in_turn.get(n, action) for n, action in enumerate(proposed)]
 
 
-def restrain(view: View, proposed: Iterable[Action]) -> Effects:
+def restrain(view: View, proposed: Sequence[Action]) -> Effects:
     policy, suspicions = view.policy, view.ledger.suspicions
     budget = policy.removal_budget - len(suspicions)
     is_held_up = view.traits.keeps_count and view.cluster.resource.awaits_deletions
     frozen = {worker.machine.group for worker in view.lingering if is_held_up}
     by_id = {worker.machine.id: worker for worker in view.workers}
     removing, held = set[str](), []
-    for action in sorted(proposed, key=lambda action: _last_charge(view, action)):
+    for action in _in_turn(view, proposed):
         if not action.is_allowed_in(view.mode):
             continue
         if not isinstance(action, Remove):

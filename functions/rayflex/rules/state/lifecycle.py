@@ -170,7 +170,8 @@ def members(
         if machine.phase in BY_PHASE:
             stage = BY_PHASE[machine.phase]
         elif machine.id in unread or gcs_is_unread:
-            stage = Stage.UNSURE
+            is_drained = any(node.state is NodeState.DRAINING for node in nodes)
+            stage = Stage.LEAVING if is_drained else Stage.UNSURE
         elif gcs is None:
             stage = Stage.READY if machine.ready or machine.probes_proxy else Stage.JOINING
         else:
