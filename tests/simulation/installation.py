@@ -54,6 +54,7 @@ class Delivery:
     skew: float
     settings: dict  # by cluster: how many times they had been changed
     heard: set = field(default_factory=set)  # the clusters whose GCS has answered it
+    listed: set = field(default_factory=set)  # those whose pods it has listed
     was_overtaken: bool = False
 
 

@@ -296,7 +296,11 @@ class OnKubeRay(Cluster):
             result = method(*arguments, **options)
             if before:
                 self._check_write(*arguments[:2], before, result, was_broken)
-            if is_pods and world.chance("partial list"):
+            # The API server lists a consistent snapshot, and nothing else can show that a pod was
+            # never made. So only a first list is spoilt, and not the one that confirms it.
+            is_first = is_pods and self.name not in self.delivery.listed
+            self.delivery.listed.update([self.name] * is_pods)
+            if is_first and world.chance("partial list"):
                 return [pod for pod in result if world.rng.random() < 0.6]
             return result
 
