@@ -1,8 +1,10 @@
 import os
 from contextlib import closing
+from unittest import mock
 
 import pytest
 from hypothesis import settings
+from werkzeug.routing import Rule
 
 from rayflex.sandbox.processes import Processes
 from tests.support.emulators import Emulators
@@ -13,6 +15,9 @@ from tests.support.world import World
 os.environ.update(NO_GCE_CHECK="true", RAY_USAGE_STATS_ENABLED="0", no_proxy="127.0.0.1")
 # No test may use an installation that `rayflex deploy` has noted on this machine.
 os.environ["RAYFLEX_PROJECT"] = ""
+
+# Each test has a fake Compute Engine of its own. None builds a URL, and preparing to takes 0.1 s.
+mock.patch.object(Rule, "_compile_builder", lambda *_: lambda *_: None).start()
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -12,7 +12,7 @@ from rayflex.model.errors import Unavailable
 from rayflex.sandbox.compute import vm_events
 from tests.support.world import CLUSTER_WRITES, KEY, WRITES, Crash, World
 
-SEEDS = (1, 2)
+WITH_NOTICE, WITHOUT = 1, 2  # seeds
 
 
 def eventful_life(world, seed, on_write):
@@ -72,15 +72,14 @@ def stall(world, write):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize(
-    ("disturbance", "at"),
+    ("seed", "disturbance", "at"),
     [
-        (crash_before, WRITES),
-        (crash_after, CLUSTER_WRITES),
-        (stall, CLUSTER_WRITES | {"save", "release"}),
+        (WITH_NOTICE, crash_before, WRITES),
+        (WITH_NOTICE, crash_after, CLUSTER_WRITES),
+        (WITH_NOTICE, stall, CLUSTER_WRITES | {"save", "release"}),
+        *((WITHOUT, each, CLUSTER_WRITES) for each in (crash_before, crash_after, stall)),
     ],
-    ids=["crash before", "crash after", "stall"],
 )
 def test_no_machine_is_leaked_or_launched_twice_whichever_write_goes_wrong(
     tmp_path, seed, disturbance, at

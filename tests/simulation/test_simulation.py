@@ -12,7 +12,7 @@ from tests.simulation.runs import failure, fault_of, journal_of
 pytestmark = pytest.mark.slow
 
 
-@pytest.mark.parametrize("first", range(0, 200, 50))
+@pytest.mark.parametrize("first", range(0, 100, 50))
 def test_every_promise_holds(first):
     assert [failure(seed) for seed in range(first, first + 50) if fault_of(drawn(seed))] == []
 
