@@ -215,21 +215,20 @@ class Oracle:
                 is_moving = any(w.name in c.moved and w.is_in_ray for w in self.workers)
                 yield f"{name} is idle, and is paid for", limit + MOVE_GRACE * is_moving
 
+    @property
+    def _soon(self):
+        return self.cluster.now + self.set_up / 2 + 600
+
     def _ending(self, name):
         """Those that have work, and end so soon that a successor may have been bought."""
-        soon = self.cluster.now + self.set_up / 2 + 600
-        return [
-            w
-            for w in self.workers
-            if w.group == name and w.ends <= soon and w.is_in_ray and w.raylet.actors
-        ]
+        ending = (w for w in self.workers if w.ends <= self._soon and w.group == name)
+        return [worker for worker in ending if worker.is_in_ray and worker.raylet.actors]
 
     def _successions(self):
         c = self.cluster
         for name in c.groups:
-            others = [
-                w for w in self.workers if w.group == name and w.ends == math.inf and w.holds_slot
-            ]
+            lasting = (w for w in self.workers if w.ends > self._soon and w.holds_slot)
+            others = [worker for worker in lasting if worker.group == name]
             for worker in (w for w in self._ending(name) if c.is_readable(w.zone)):
                 left = worker.ends - c.now
                 if left < LAST_MINUTE and not worker.raylet.draining:

@@ -80,7 +80,8 @@ class WithSlices(OnVms):
         for path in sorted(tpus.requests.keys() - {node.request for node in tpus.nodes.values()}):
             (_, _, _, zone, _, name), request = path.split("/"), tpus.requests[path]
             state = REQUEST_STATES.get(request["state"]["state"], "requested")
-            handle = SimpleNamespace(properties={}, created=parse_time(request["createTime"]))
+            created = parse_time(request["createTime"])
+            handle = SimpleNamespace(properties={}, created=created, status="PENDING")
             for host in (f"{name}-{number}" for number in range(HOSTS)):
                 yield Worker(
                     host, self.sliced, state, self.last_raylet.get(host), handle, zone, name

@@ -43,11 +43,13 @@ def _room(cluster):
     machines, groups = len(cluster.workers()) + 1, len(cluster.groups)
     pools = sum(len(group.pools) or 1 for group in cluster.groups.values())
     return {
-        **dict.fromkeys(("records", "notices", "drained", "protected", "meters"), machines),
+        **dict.fromkeys(("records", "notices", "drained", "protected"), machines),
+        **dict.fromkeys(("to_delete", "meters"), machines),
         **dict.fromkeys(("conditions", "announced"), len(ConditionType)),
         **dict.fromkeys(("asked", "learnt"), groups + ("TPU group" in cluster.features)),
         **dict.fromkeys(("alerts", "refusals"), len(cluster.plan.findings)),
         "seen": pools + ("TPU group" in cluster.features),
+        "backoffs": pools * any(not worker.is_in_ray for worker in cluster.workers()),
         "hours": 2,
         "gcs_heads": 1,
         "floors": 2,

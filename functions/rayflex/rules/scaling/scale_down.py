@@ -33,12 +33,22 @@ def _candidates(view: View) -> Iterator[Unit]:
     return (unit for unit in units if view.protected.isdisjoint(unit.ids))
 
 
+def _waiting_in_vain(view: View) -> set[str]:
+    """The rest of their gang may always be on its way, from groups that fail in turn."""
+    gcs, backoffs = view.gcs, view.ledger.backoffs.values()
+    if not (gcs and gcs.gangs and backoffs) or gcs.floor or gcs.legacy_floor:
+        return set()
+    since = max(view.policy.join_timeout, view.now - max(each.failed_at for each in backoffs))
+    return {w.machine.id for w in view.workers if (w.idle_for or 0) > since}
+
+
 class _Thinning:
     """Counts what stays while the candidates are gone through."""
 
     def __init__(self, view: View, sizing: Sizing) -> None:
         self._view, (staying, coming) = view, kept(view)
-        self._needed, self._unwanted = sizing.needed | staying, Counter(sizing.unwanted) - coming
+        self._needed = sizing.needed - _waiting_in_vain(view) | staying
+        self._unwanted = Counter(sizing.unwanted) - coming
         self._staying = view.count(Stage.JOINING, Stage.READY)
         self._ready = view.count(Stage.READY)
         self._withdrawn: set[str] = set()
