@@ -19,10 +19,13 @@ from werkzeug.serving import make_server
 from rayflex.backends.sqlite.database import Database
 from rayflex.cli import doctor
 from rayflex.cli.drill import command, run
+from rayflex.clients.compute.api import Zone
 from rayflex.clients.compute.instances import read_metadata
 from rayflex.clients.google import Google
 from rayflex.controller.reconcile import preview
+from rayflex.model.cluster import Mode
 from rayflex.model.control import Sight
+from rayflex.model.errors import Unavailable
 from rayflex.model.times import format_time
 from rayflex.platforms.compute.drill import sight
 from rayflex.platforms.compute.drill.request import BOOTED
@@ -35,6 +38,7 @@ from tests.support.files import ROOT
 from tests.support.world import Crash
 
 FILTER = (ROOT / "deploy/terraform/filters/instance.filter").read_text()
+WORKERS = "projects/demo-project/regions/us-central1/subnetworks/workers"
 HOPS = ["functions", "launch", "boot", "launch entry", "read", "firewall", "preemption"]
 HOPS += ["notice", "preemption entry", "operation"]
 
@@ -82,9 +86,15 @@ class Project:
         port = self.socket.getsockname()[1]
         return self._rayflex("doctor", "--drill", "--wait", wait, "--port", port, *flags)
 
+    def enroll(self, mode, **node_config):
+        self.world.enroll(
+            {"node_config": {"machineType": "n2-standard-2"} | node_config}, mode=mode
+        )
+
     def failures(self, **options):
         ran = self.drill("--yes", "--json", **options)
         checks = json.loads(ran.out.splitlines()[-1])["checks"]  # the functions log here too
+        self.skipped = {check["name"]: check["message"] for check in checks if "skipped" in check}
         failed = {check["name"]: check for check in checks if not check["passed"]}
         assert ran.code == bool(failed) and all(check["remedy"] for check in failed.values())
         return {name: f"{check['message']} {check['remedy']}" for name, check in failed.items()}
@@ -181,12 +191,28 @@ def _firewall(project):
     project.patch(sight, "CONNECT", 0.02)
 
 
+def _firewall_of_assisted_workers(project):
+    project.enroll(Mode.ASSIST, networkInterfaces=[{"subnetwork": WORKERS}])
+    _firewall(project)
+
+
 def _sight(change):
     def install(project):
         look = project.world.services.sight
         project.world.services = replace(project.world.services, sight=lambda d: change(look(d)))
 
     return install
+
+
+def _no_operations(project):
+    project.patch(sight, "Zone", NoOperations)
+
+
+class NoOperations(Zone):
+    """As the role that Terraform grants for RayClusters leaves the functions."""
+
+    def operations(self, since):
+        raise Unavailable("Required 'compute.zoneOperations.list' permission")
 
 
 def _unpublished(project):
@@ -241,8 +267,9 @@ FAULTS = {
         ["read", "firewall", "operation"],
         "compute_projects",
     ),
-    "firewall": (_firewall, ["firewall"], "timed out"),
-    "a rule for other ranges": (_firewall, ["firewall"], "pod ranges or another subnet"),
+    "firewall": (_firewall_of_assisted_workers, ["firewall"], "timed out"),
+    "a rule for an account": (_firewall_of_assisted_workers, ["firewall"], "workers' own account"),
+    "no right to list operations": (_no_operations, ["operation"], "compute_projects"),
     "no right to preempt": (
         lambda p: p.world.api.denied.add("compute.instances.simulateMaintenanceEvent"),
         ["preemption"],
@@ -270,6 +297,49 @@ def test_it_names_the_hop_that_is_broken_and_leaves_nothing(project, fault):
 
     assert list(failures) == hops and words in failures[hops[0]]
     assert project.left == [] and len(project.cloud.made) <= (fault != "no function")
+
+
+def test_the_vm_takes_a_workers_subnet_and_tags_so_that_their_firewall_rule_is_proved(project):
+    interface = {"subnetwork": WORKERS, "aliasIpRanges": [{"ipCidrRange": "/28"}]}
+    project.enroll(Mode.ASSIST, networkInterfaces=[interface], tags={"items": ["ray"]})
+
+    assert project.failures() == {} and project.skipped == {}
+    [vm] = project.cloud.made
+    [own] = vm.properties["networkInterfaces"]
+    assert own["subnetwork"] == WORKERS and "aliasIpRanges" not in own
+    assert vm.properties["tags"] == {"items": ["ray"]}
+
+
+@pytest.mark.parametrize("mode", [None, Mode.OBSERVE])
+def test_a_closed_firewall_is_no_failure_while_no_cluster_needs_it_open(project, mode):
+    if mode:
+        project.enroll(mode, networkInterfaces=[{"subnetwork": WORKERS}])
+    _firewall(project)
+    ran = project.drill("--yes")
+
+    assert ran.code == 0 and "skip  firewall: " in ran.out and "FAIL" not in ran.out
+    assert "in assist or manage" in " ".join(ran.out.split())
+
+
+def test_with_only_rayclusters_the_read_is_proved_and_the_operation_skipped(project, monkeypatch):
+    monkeypatch.setenv("RAYFLEX_CONTEXTS", "gke_demo-project_us-central1_main")
+    _no_operations(project)
+    _firewall(project)
+
+    assert project.failures() == {} and list(project.skipped) == ["firewall", "operation"]
+    assert "Only VM clusters need this" in project.skipped["operation"] and project.left == []
+
+
+@pytest.mark.parametrize("home", ["demo-project", "another-project"])
+def test_the_sink_and_the_read_are_needed_only_in_a_project_with_clusters(
+    project, monkeypatch, home
+):
+    monkeypatch.setenv("RAYFLEX_CONTEXTS", f"gke_{home}_us-central1_main")
+    FAULTS["no sink"][0](project)
+    FAULTS["blind functions"][0](project)
+    needed = ["launch entry", "read", "firewall", "preemption entry"] * (home == "demo-project")
+
+    assert list(project.failures()) == needed and len(project.skipped) == 5 - len(needed)
 
 
 @pytest.mark.parametrize(

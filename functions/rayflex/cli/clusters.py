@@ -6,6 +6,7 @@ from pathlib import Path
 
 from rayflex.cli.output.terminal import errors, say
 from rayflex.controller.timers import ask_for_round
+from rayflex.model.enrolment import Enrolment
 from rayflex.model.errors import BadInput, Unavailable
 from rayflex.ports import Services, Site
 from rayflex.settings import CURRENT, read_settings
@@ -62,6 +63,13 @@ def site_of(services: Services, name: str) -> Site:
     if (site := services.site(key := key_of(services, name))) is None:
         raise BadInput(f"There is no cluster {key}.")
     return site
+
+
+def enrolled_as(services: Services, key: str) -> Enrolment | None:
+    """None for a RayCluster, and for a damaged enrolment, which `status` reports."""
+    with suppress(BadInput):
+        return services.store.enrolment(key) if key.startswith("compute/") else None
+    return None
 
 
 def announce(services: Services, what: str) -> bool:

@@ -11,7 +11,8 @@ import msgspec
 import typer
 
 from rayflex.cli.enroll.mounts import check_files
-from rayflex.cli.output.terminal import AsJson, errors, print_json, rows, say, text
+from rayflex.cli.output.checks import print_check
+from rayflex.cli.output.terminal import AsJson, errors, print_json, say
 from rayflex.clients.google import Google
 from rayflex.controller.doctor import TEST_NOTE, Check, Progress, check_clusters
 from rayflex.controller.sweep import SILENT, since_last_sweep
@@ -67,7 +68,7 @@ def doctor(
     def tell(check: Check) -> None:
         checks.append(check)
         if not as_json:
-            _show(check)
+            print_check(check)
         elif check.name == "cost":  # it must be known before the purchase
             say(check.message, to=errors)
 
@@ -86,14 +87,6 @@ def doctor(
     if as_json:
         print_json({"checks": checks})
     raise typer.Exit(2 if not checks[0].passed else int(not all(c.passed for c in checks)))
-
-
-def _show(check: Check) -> None:
-    mark = ("ok  ", "green") if check.passed else ("FAIL", "bold red")
-    took = "" if check.seconds is None else f" ({check.seconds:g} s)"
-    rows((mark, text((f"{check.name}{took}: ", "bold"), check.message)), indent=0)
-    if check.remedy:
-        rows((text(("Fix: ", "bold"), check.remedy),), indent=6)
 
 
 def _access() -> Iterator[Check]:

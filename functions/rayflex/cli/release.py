@@ -4,8 +4,8 @@ import getpass
 import os
 import time
 
-from rayflex.cli.clusters import announce, ask_soon, is_served, services_for, site_of
-from rayflex.cli.enroll.mounts import clear_files, enrolled_as
+from rayflex.cli.clusters import announce, ask_soon, enrolled_as, is_served, services_for, site_of
+from rayflex.cli.enroll.mounts import clear_files
 from rayflex.cli.options import Contexts, Name, Namespaces
 from rayflex.cli.output.terminal import rows, say
 from rayflex.controller.pause import VERSION, own_pause, set_pause

@@ -14,6 +14,8 @@ import typer
 from rayflex.cli.drill.clearing import by_hand, clear
 from rayflex.cli.drill.hops import Hops, Passed
 from rayflex.cli.drill.run import Failed, Run
+from rayflex.cli.drill.scope import scope_of
+from rayflex.cli.output.checks import Skipped
 from rayflex.cli.output.terminal import errors, say
 from rayflex.clients.google import Google
 from rayflex.clients.price_list import PriceList
@@ -90,8 +92,12 @@ def _passes(run: Run, name: str, hop: Callable[[], Passed]) -> bool:
     try:
         message, seconds = hop()
         check = Check(name, True, message, seconds=seconds and round(seconds, 1))
-    except (Failed, Unavailable) as error:
-        check = Check(name, False, str(error), error.remedy if isinstance(error, Failed) else YOURS)
+    except Failed as error:
+        check = Check(name, False, str(error), error.remedy)
+        if error.excuse:
+            check = Skipped(name, True, f"{str(error).rstrip('.')}. {error.excuse}")
+    except Unavailable as error:
+        check = Check(name, False, str(error), YOURS)
     run.tell(check)
     return check.passed
 
@@ -118,6 +124,7 @@ def drill(
     name, zone = f"ray-drill-{secrets.token_hex(6)}", _zone(settings, google, wishes.zone)
     planned = Drill(name, settings.project, zone, wishes.port, str(uuid.uuid4()), 0, lifetime)
     run = Run(settings, services, google, planned, wait, tell)
+    scope = scope_of(settings, services)
     tell(Check("cost", True, _cost(run)))
     if services.dry_run:
         raise BadInput("Nothing was bought, because RAYFLEX_DRY_RUN is set.")
@@ -128,10 +135,12 @@ def drill(
         if earlier and not _cleared(replace(run, drill=earlier, sent=earlier.began), "last drill"):
             return
         run.drill = msgspec.structs.replace(planned, began=services.clock())
-        request = drill_request(run.drill, settings, google, external_ip=wishes.external_ip)
+        request = drill_request(
+            run.drill, settings, google, scope.worker, external_ip=wishes.external_ip
+        )
         is_over = False
         try:
-            _go_through(run, Hops(run, request))
+            _go_through(run, Hops(run, request, scope))
             _passes(run, "clearing", lambda: (clear(run), None))
             is_over = True
         except KeyboardInterrupt:

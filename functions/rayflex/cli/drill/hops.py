@@ -7,6 +7,7 @@ from functools import partial
 
 from rayflex.cli.drill.clearing import launch_of
 from rayflex.cli.drill.run import Failed, Run
+from rayflex.cli.drill.scope import Scope
 from rayflex.clients.compute.instances import read_instance, read_operation
 from rayflex.clients.google_errors import GoogleError
 from rayflex.controller.drill import Arrival, arrival
@@ -43,6 +44,7 @@ def _names(body: bytes, vm: str) -> bool:
 class Hops:
     run: Run
     request: Json
+    scope: Scope
     vm: Machine = field(init=False)
     booted: float = field(init=False)
     preempted: float = field(init=False)
@@ -146,15 +148,20 @@ class Hops:
             f"Check that {run.drill.project} is in `compute_projects`, and the push subscription "
             f"{name}-vm. Then hold the filter of the sink {name}-instance against "
             f"`gcloud logging read {query}`.",
+            self.scope.no_vms,
         )
 
     def launch_entry(self) -> Passed:
         return self._entry(Kind.INSTANCE_CREATED, self.booted)
 
+    def _unread(self, sight: Sight, excuse: str) -> Failed:
+        remedy = READ_RIGHTS.format(project=self.run.drill.project)
+        return Failed(f"The functions cannot read Compute: {sight.fault}", remedy, excuse)
+
     def _sight(self) -> Sight:
-        if (sight := self.run.look()).fault:
-            remedy = READ_RIGHTS.format(project=self.run.drill.project)
-            raise Failed(f"The functions cannot read Compute: {sight.fault}", remedy)
+        """Of the VM itself. A fault beside its status is only about its operations."""
+        if (sight := self.run.look()).fault and not sight.status:
+            raise self._unread(sight, self.scope.no_vms)
         return sight
 
     def read(self) -> Passed:
@@ -176,10 +183,10 @@ class Hops:
             self._running()
             raise Failed(
                 f"The functions did not reach it: {why}.",
-                f"From assist on, allow TCP from the subnet {self.run.settings.subnetwork} to the "
-                "workers, or each loss takes half a minute longer. If your rule names a port, give "
-                "--port; if it names tags, pod ranges or another subnet, it may be right and "
-                "still miss this VM, which is in the functions' own subnet.",
+                f"Allow TCP from the subnet {self.run.settings.subnetwork} to the workers, or each "
+                "loss takes half a minute longer. If your rule names a port, give --port. If it "
+                "names the workers' own account, it may be right and still miss this VM.",
+                self.scope.no_raylets,
             )
         return f"The functions reach its port {port}.", None
 
@@ -227,7 +234,9 @@ class Hops:
         return self._entry(Kind.INSTANCE_PREEMPTED, self.run.services.clock())
 
     def operation(self) -> Passed:
-        if PREEMPTED not in (seen := self._sight().operations):
+        if (sight := self.run.look()).fault:
+            raise self._unread(sight, self.scope.no_operations)
+        if PREEMPTED not in (seen := sight.operations):
             message = f"The functions see no {PREEMPTED}, only: {', '.join(seen) or 'nothing'}."
             raise Failed(message, REPORT)
         return "The functions' own account sees that it was preempted.", None

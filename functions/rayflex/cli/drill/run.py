@@ -23,11 +23,11 @@ T = TypeVar("T")
 
 
 class Failed(Exception):
-    """An assumption did not hold."""
+    """An assumption did not hold. With an excuse, this installation does not rest on it."""
 
-    def __init__(self, message: str, remedy: str) -> None:
+    def __init__(self, message: str, remedy: str, excuse: str = "") -> None:
         super().__init__(message)
-        self.remedy = remedy
+        self.remedy, self.excuse = remedy, excuse
 
 
 def pause() -> None:

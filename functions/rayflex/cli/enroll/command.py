@@ -1,13 +1,12 @@
 """`rayflex enroll`, `enrolled` and `unenroll`."""
 
 import os
-from contextlib import suppress
 from dataclasses import replace
 from typing import Annotated
 
 import typer
 
-from rayflex.cli.clusters import announce, ask_soon, the_one
+from rayflex.cli.clusters import announce, ask_soon, enrolled_as, the_one
 from rayflex.cli.enroll.changes import as_json_data, changes, for_history, read_with_earlier
 from rayflex.cli.enroll.draft import drafted, keep
 from rayflex.cli.enroll.mounts import clear_files
@@ -141,9 +140,7 @@ def unenroll(cluster: Annotated[str, typer.Argument(help="A name or key.")]) -> 
     """
     services = wire(os.environ)
     key = the_one(services.store.enrolled(), cluster)
-    found = None
-    with suppress(BadInput):  # this is the way to be rid of a damaged one
-        found = services.store.enrolment(key)
+    found = enrolled_as(services, key)
     if announce(services, f"forget {key}."):
         records = services.store.ledger(key).records.values()
         queued = wording.some(record.name for record in records if record.queued_until)

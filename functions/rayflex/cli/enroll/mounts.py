@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import suppress
 
 from msgspec.structs import replace
 from rich.filesize import decimal
 
+from rayflex.cli.clusters import enrolled_as
 from rayflex.cli.output.terminal import errors, say
 from rayflex.clients.google import Google
 from rayflex.clients.google_errors import GoogleError
@@ -93,12 +93,6 @@ def clear_files(enrolment: Enrolment | None) -> None:
     except Unavailable as error:
         say(f"Its files remain. {error}")
         say(f"To delete them: gcloud storage rm --recursive {_place(enrolment)}")
-
-
-def enrolled_as(services: Services, key: str) -> Enrolment | None:
-    with suppress(BadInput):  # others report a damaged one
-        return services.store.enrolment(key) if key.startswith("compute/") else None
-    return None
 
 
 def changed_files(services: Services, key: str) -> tuple[Finding, ...]:

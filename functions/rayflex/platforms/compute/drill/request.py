@@ -27,10 +27,20 @@ def _script(google: Google) -> str:
     return "\n".join([*lines, ""])
 
 
-def drill_request(drill: Drill, settings: Settings, google: Google, *, external_ip: bool) -> Json:
+def _network(settings: Settings, worker: Json) -> Json:
+    """The worker's, or with no worker the functions' own subnet."""
+    if interfaces := worker.get("networkInterfaces"):
+        return {key: to for key, to in interfaces[0].items() if key in ("network", "subnetwork")}
     subnet = settings.subnetwork
     if "/" not in subnet:
-        subnet = f"projects/{drill.project}/regions/{settings.region}/subnetworks/{subnet}"
+        subnet = f"projects/{settings.project}/regions/{settings.region}/subnetworks/{subnet}"
+    return {"subnetwork": subnet}
+
+
+def drill_request(
+    drill: Drill, settings: Settings, google: Google, worker: Json, *, external_ip: bool
+) -> Json:
+    """With that worker's subnet and network tags, the VM meets the firewall as workers do."""
     access = [{"name": "External NAT", "type": "ONE_TO_ONE_NAT"}] if external_ip else []
     metadata = {SCRIPT_KEY: _script(google), "block-project-ssh-keys": "TRUE"}
     ending = {"instanceTerminationAction": "DELETE", "maxRunDuration": {"seconds": drill.lifetime}}
@@ -45,7 +55,8 @@ def drill_request(drill: Drill, settings: Settings, google: Google, *, external_
             "disks": [
                 {"boot": True, "autoDelete": True, "initializeParams": {"sourceImage": IMAGE}}
             ],
-            "networkInterfaces": [{"subnetwork": subnet, "accessConfigs": access}],
+            "networkInterfaces": [_network(settings, worker) | {"accessConfigs": access}],
+            "tags": worker.get("tags", {}),
             "serviceAccounts": [{"email": settings.worker_account, "scopes": scopes}],
             "scheduling": SPOT | ending,
             "reservationAffinity": NO_RESERVATION,

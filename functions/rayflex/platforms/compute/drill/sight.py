@@ -14,16 +14,18 @@ CONNECT = 3.0
 def sight(google: Google, drill: Drill) -> Sight:
     zone = Zone(google, drill.project, drill.zone)
     try:
-        vm, recent = zone.instance(drill.name) or {}, zone.operations(drill.began - CLOCK_SKEW)
+        vm = zone.instance(drill.name) or {}
     except Unavailable as error:
         return Sight(fault=str(error))
+    status, unreached = vm.get("status", ""), "not running"
+    if status == "RUNNING":
+        unreached = _unreached(vm["networkInterfaces"][0]["networkIP"], drill.port)
+    try:
+        recent = zone.operations(drill.began - CLOCK_SKEW)
+    except Unavailable as error:  # the role for RayClusters reads only VMs
+        return Sight(status, unreached=unreached, fault=str(error))
     own = (each for each in recent if each.get("targetLink", "").endswith(f"/{drill.name}"))
-    runs = vm.get("status") == "RUNNING"
-    return Sight(
-        vm.get("status", ""),
-        tuple(each["operationType"] for each in own),
-        _unreached(vm["networkInterfaces"][0]["networkIP"], drill.port) if runs else "not running",
-    )
+    return Sight(status, tuple(each["operationType"] for each in own), unreached)
 
 
 def _unreached(ip: str, port: int) -> str:
