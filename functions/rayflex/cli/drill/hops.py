@@ -29,7 +29,10 @@ REFUSALS: dict[str, str] = {
     Cause.PERMISSION_DENIED: "You need roles/compute.instanceAdmin.v1, and "
     "roles/iam.serviceAccountUser on the worker account.",
 }
-OTHER_REFUSAL = "Check RAYFLEX_SUBNETWORK. If a policy forbids external IPs, add --no-external-ip."
+OTHER_REFUSAL = (
+    "Check the workers' subnet, or with no VM cluster RAYFLEX_SUBNETWORK. "
+    "If a policy forbids external IPs, add --no-external-ip."
+)
 READ_RIGHTS = "List {project} in Terraform's `compute_projects`, and apply."
 REPORT = "Rayflex expects otherwise of Google, so please report this output as a bug."
 
