@@ -129,6 +129,47 @@ def test_status_reports_live_exits_by_what_it_finds_and_writes_nothing(rayflex, 
     assert "There are: demo" in rayflex("status", "dmeo").err
 
 
+@pytest.mark.parametrize(
+    ("words", "fix"),
+    [
+        ("status demo", "must first be enrolled"),
+        ("status cluster.yaml", "name, not its file"),
+        ("history cluster.yaml", "name, not its file"),
+        ("set cluster.yaml --mode manage", "such as mode=assist"),
+        ("set cluster.yaml mode=manage --dryrun", "--dryrun: there is no such flag"),
+        ("replay", "rayflex history --jsonl"),
+    ],
+)
+def test_a_newcomers_slip_gets_one_line_with_its_fix(rayflex, file, monkeypatch, words, fix):
+    monkeypatch.chdir(file().parent)
+    ran = rayflex(*words.split())
+
+    assert ran.code == 2 and len(ran.err.splitlines()) == 1 and fix in ran.err
+
+
+def test_set_says_when_no_function_will_act_on_the_change(rayflex, world, file):
+    world.up(enroll=False)
+    ran = rayflex("set", file(), "mode=assist")
+
+    assert ran.code == 0 and "No function runs" in ran.err
+
+
+def test_a_date_alone_is_its_first_moment(rayflex):
+    journal = DATA / "journal-v1.jsonl"
+    by_date, by_time = (
+        rayflex("history", journal, "--since", since)
+        for since in ("2026-12-25", "2026-12-25T00:00:00Z")
+    )
+
+    assert by_date == by_time and "launch" in by_date.out
+
+
+def test_an_older_releases_wording_does_not_bury_the_verdict_of_a_replay(rayflex):
+    out = rayflex("replay", DATA / "journal-v1.jsonl").out
+
+    assert out.count("Line ") == 3 and "none different" in out and "--json has them all" in out
+
+
 def test_a_bad_setting_is_named(rayflex, monkeypatch):
     monkeypatch.setenv("RAYFLEX_PROBE_REST", "soon")
     ran = rayflex("status")

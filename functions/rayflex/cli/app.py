@@ -30,17 +30,20 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,  # they print local variables, which may hold secrets
 )
+# The help lists them in this order, which starts with a newcomer's.
+for first in (explain, status.status, init, deploy):
+    app.command()(first)
+# Its own message for an unknown flag says how a setting is written.
+app.command("set", context_settings={"ignore_unknown_options": True})(set_)
 for command in (
-    *(explain, status.status, report, collect),
-    *(init, deploy),
+    *(doctor.doctor, history, report, collect),
     *(enroll, enrolled, unenroll),
     *(pause.pause, pause.resume, handover.handover, release.release),
     *(by_hand.drain, by_hand.protect),
-    *(history, replay, doctor.doctor, parked.parked, decode.decode, plan.plan),
+    *(replay, parked.parked, decode.decode, plan.plan),
     *(dev.dev, dev.demo),
 ):
     app.command()(command)
-app.command("set")(set_)
 app.add_typer(check, name="check")
 app.add_typer(clean, name="clean")
 app.add_typer(rehearse, name="rehearse")
@@ -60,6 +63,9 @@ def rayflex(
     ] = False,
 ) -> None:
     """A serverless control plane for Ray clusters on Google Cloud.
+
+    `explain` and `status` need no installation. `init`, `deploy` and `set` make one, and hand a
+    cluster to it.
 
     Example: rayflex status
     """

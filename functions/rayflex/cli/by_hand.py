@@ -6,11 +6,11 @@ from typing import Annotated
 import typer
 
 from rayflex.cli.clusters import announce, services_for, site_of
+from rayflex.cli.functions import are_running
 from rayflex.cli.options import Contexts, Name, Namespaces
 from rayflex.cli.output.terminal import complain, say
 from rayflex.controller.reconcile import look_at
 from rayflex.controller.requests import tell
-from rayflex.controller.sweep import SILENT, since_last_sweep
 from rayflex.inputs.validate import not_among
 from rayflex.model.cluster import Cluster, Mode
 from rayflex.model.errors import BadInput, Unavailable
@@ -40,7 +40,7 @@ class Chosen:
     def ask(self, wish: str, done: str) -> None:
         """Nothing is stored that no function would read: it might act on it much later."""
         services, key = self.services, self.cluster.key
-        if since_last_sweep(services) >= SILENT or not services.store.ledger(key).conditions:
+        if not are_running(services) or not services.store.ledger(key).conditions:
             raise Unavailable(
                 f"No function is reconciling {key}, so nothing was asked. Run: rayflex doctor"
             )

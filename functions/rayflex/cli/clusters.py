@@ -4,13 +4,20 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from rayflex.cli.options import YAML
 from rayflex.cli.output.terminal import errors, say
+from rayflex.clients.google import Google
 from rayflex.controller.timers import ask_for_round
 from rayflex.model.enrolment import Enrolment
 from rayflex.model.errors import BadInput, Unavailable
 from rayflex.ports import Services, Site
 from rayflex.settings import CURRENT, read_settings
 from rayflex.wiring import wire
+
+NONE_KNOWN = (
+    "A VM cluster must first be enrolled, with `rayflex enroll LAUNCHER_FILE`. "
+    "A RayCluster needs a kubeconfig, or a deployed installation."
+)
 
 
 def kubernetes_settings(contexts: list[str] | None, namespaces: list[str] | None) -> dict[str, str]:
@@ -26,10 +33,13 @@ def matching(keys: list[str], name: str) -> list[str]:
     return [key for key in keys if not name or f"/{key}".endswith(f"/{name}")]
 
 
-def the_one(keys: list[str], name: str) -> str:
+def the_one(keys: list[str], name: str, if_none: str = NONE_KNOWN) -> str:
     if not name or not (found := matching(keys, name)):
-        known = ", ".join(key.rpartition("/")[2] for key in keys) or "none"
-        raise BadInput(f"There is no cluster named {name!r}. There are: {known}.")
+        known = ", ".join(key.rpartition("/")[2] for key in keys)
+        fix = f"There are: {known}." if known else if_none
+        if name.endswith(YAML):
+            fix = f"Give the cluster's name, not its file. {fix}"
+        raise BadInput(f"There is no cluster named {name!r}. {fix}")
     if len(found) > 1:
         raise BadInput(f"Give the key of one cluster: {', '.join(found)}.")
     return found[0]
@@ -77,6 +87,10 @@ def announce(services: Services, what: str) -> bool:
     will = "Would" if services.dry_run else "Will"
     say((f"Installation: {read_settings(os.environ).place}. {will} {what}", "dim"), to=errors)
     return not services.dry_run
+
+
+def own_google() -> Google:
+    return Google(read_settings(os.environ).stand_in)
 
 
 def is_served(services: Services, key: str) -> bool:

@@ -3,7 +3,6 @@
 import math
 import os
 import time
-import uuid
 from collections.abc import Iterator
 from typing import Annotated
 
@@ -11,10 +10,11 @@ import msgspec
 import typer
 
 from rayflex.cli.enroll.mounts import check_files
+from rayflex.cli.functions import START, send_test
 from rayflex.cli.output.checks import print_check
 from rayflex.cli.output.terminal import AsJson, errors, print_json, say
 from rayflex.clients.google import Google
-from rayflex.controller.doctor import TEST_NOTE, Check, Progress, check_clusters
+from rayflex.controller.doctor import Check, check_clusters
 from rayflex.controller.sweep import SILENT, since_last_sweep
 from rayflex.inputs.pricing.table import ENABLE, PRICES_NOTE, read_table
 from rayflex.model import events
@@ -26,7 +26,7 @@ from rayflex.wiring import wire
 
 YOURS = "Check RAYFLEX_PROJECT and RAYFLEX_NAME, and that you are among the module's `admins`."
 RAYLET_PORT = 40_000  # one of those that Linux gives a raylet
-RUN_DEV = "Run `rayflex dev`."
+RUN_DEV = f"No function runs for this installation. {START}"
 # By the hops that were made: what to look at.
 STUCK = (
     "Check the push subscription of {name}-instance, and the log of {name}-recheck.",
@@ -38,7 +38,10 @@ DEPLOYED_HOPS = ("recheck as a notice would", *events.TEST_HOPS[1:])
 
 def doctor(
     wait: Annotated[
-        float, typer.Option(min=0, help="Seconds to give the test event, or each hop of the drill.")
+        float,
+        typer.Option(
+            min=0, metavar="SECONDS", help="For the test event, or each hop of the drill."
+        ),
     ] = 120,
     drill: Annotated[
         bool,
@@ -58,8 +61,7 @@ def doctor(
 ) -> None:
     """Prove that an installation is wired up. Each failure comes with its fix.
 
-    \b
-    Example: RAYFLEX_PROJECT=my-project RAYFLEX_REGION=us-central1 rayflex doctor
+    Example: rayflex doctor
     """
     if not drill and (zone or no_external_ip or port != RAYLET_PORT):
         raise BadInput("--zone, --port and --no-external-ip go with --drill.")
@@ -130,16 +132,16 @@ def _wiring(settings: Settings, services: Services, wait: float) -> Iterator[Che
 
 
 def _pipeline(settings: Settings, services: Services, wait: float) -> Iterator[Check]:
-    test, start = uuid.uuid4().hex, time.monotonic()
     names = DEPLOYED_HOPS if settings.project else events.TEST_HOPS
-    progress, hops = Progress(test, 0), len(names)
+    hops, start = len(names), time.monotonic()
     try:
-        services.bus.publish(events.test_event(test, services.clock(), 0))
-        while progress.hops < hops and not progress.fault and time.monotonic() < start + wait:
+        ask = send_test(services)
+        if wait:
+            say((f"Waiting up to {wait:g} s for a test event to pass.", "dim"), to=errors)
+        while (progress := ask()).hops < hops and not progress.fault:
+            if time.monotonic() >= start + wait:
+                break
             time.sleep(0.3)
-            noted = services.store.note(TEST_NOTE)
-            if noted and (read := msgspec.json.decode(noted, type=Progress)).test == test:
-                progress = read
     except Unavailable as error:
         yield Check("pipeline", False, f"The test event could not be sent: {error}", YOURS)
     else:

@@ -1,19 +1,17 @@
 """`rayflex handover`."""
 
-import math
 import shlex
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from rayflex.cli.clusters import services_for, site_of
 from rayflex.cli.explain.launchers import read_launcher
-from rayflex.cli.options import Contexts, Namespaces
-from rayflex.cli.output.report import as_data, print_findings
-from rayflex.cli.output.terminal import AsJson, print_json, rows, say
+from rayflex.cli.functions import have_stopped
+from rayflex.cli.options import Contexts, NameOrFile, Namespaces, is_launcher_file
+from rayflex.cli.output.report import as_data, print_findings, print_steps
+from rayflex.cli.output.terminal import AsJson, print_json, say
 from rayflex.controller.pause import pause_of
-from rayflex.controller.sweep import SILENT, since_last_sweep
 from rayflex.inputs.files import only, yaml_documents
 from rayflex.model.cluster import Cluster
 from rayflex.model.control import Step
@@ -23,7 +21,6 @@ from rayflex.platforms.compute import handover as on_vms
 from rayflex.ports import Services
 from rayflex.rules.handover import obstacles_in, way_back, way_in
 
-LAUNCHER_FILES = (".yaml", ".yml", ".json")
 Way = tuple[Cluster, list[Finding], list[Step]]
 
 
@@ -44,23 +41,13 @@ def _of_cluster(services: Services, name: str, *, back: bool) -> Way:
         return cluster, list(parts.obstacles), way_back(cluster, parts)
     ledger, pause = services.store.ledger(cluster.key), pause_of(services.store, cluster)
     inventory = site.inventory(ledger, (), services.clock())
-    is_running = not SILENT <= since_last_sweep(services) < math.inf
+    is_running = not have_stopped(services)
     found = obstacles_in(cluster, parts, ledger, inventory, pause, is_running=is_running)
     return cluster, list(found), way_in(cluster, parts)
 
 
-def print_step(number: int, step: Step) -> None:
-    rows((f"{number}.", step.what), indent=0)
-    if step.command:
-        say("      ", (step.command, "cyan"))
-    for line in f"\n{step.lines}\n".splitlines() if step.lines else ():
-        say((line, "cyan"))  # with no indent, which YAML would take for its own
-
-
 def handover(
-    cluster: Annotated[
-        str, typer.Argument(help="NAME, NAMESPACE/NAME, a whole key, or a launcher file.")
-    ],
+    cluster: NameOrFile,
     back: Annotated[bool, typer.Option("--back", help="To Ray's own autoscaler.")] = False,
     contexts: Contexts = None,
     namespaces: Namespaces = None,
@@ -74,7 +61,7 @@ def handover(
 
     Example: rayflex handover ml/train
     """
-    if Path(cluster).suffix in LAUNCHER_FILES:
+    if is_launcher_file(cluster):
         found, obstacles, steps = _of_file(cluster, back=back)
     else:
         services = services_for(cluster, contexts, namespaces)
@@ -85,9 +72,13 @@ def handover(
     elif obstacles:
         say((f"{found.name} cannot be handed over yet.", "bold red"))
         print_findings(obstacles, now=0)
-    elif not steps:
+    elif steps:
+        print_steps(steps)
+        if not back:
+            name = cluster if is_launcher_file(cluster) else found.key
+            say("Once the rights are granted, this one command takes the other steps:")
+            say("      ", (shlex.join(["rayflex", "set", name, "mode=manage"]), "cyan"))
+    else:
         say(f"Its settings already have {'Ray' if back else 'Rayflex'} scale it.")
         say("To see whether it does: ", (shlex.join(["rayflex", "status", found.key]), "cyan"))
-    for number, step in enumerate(() if as_json else steps, 1):
-        print_step(number, step)
     raise typer.Exit(int(bool(obstacles)))

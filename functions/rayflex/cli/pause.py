@@ -6,10 +6,10 @@ from typing import Annotated
 import typer
 
 from rayflex.cli.clusters import announce, ask_soon, is_served, key_of, services_for
+from rayflex.cli.functions import are_running
 from rayflex.cli.options import Contexts, Name, Namespaces
 from rayflex.cli.output.terminal import complain, say
 from rayflex.controller.pause import ALL, VERSION, own_pause, set_pause
-from rayflex.controller.sweep import SILENT, since_last_sweep
 from rayflex.model.control import Pause
 from rayflex.model.errors import BadInput
 from rayflex.ports import Services
@@ -51,7 +51,7 @@ def pause(
 
 def _doubt(services: Services, key: str) -> str:
     """Why no function may ever read this pause."""
-    if since_last_sweep(services) >= SILENT:
+    if not are_running(services):
         return (
             "No function has lately used this store. For a deployed installation, set "
             "RAYFLEX_PROJECT and RAYFLEX_REGION, and run this again."

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 from msgspec.structs import replace
 
-from rayflex.cli.clusters import matching, services_for, the_one
+from rayflex.cli.clusters import NONE_KNOWN, matching, services_for, the_one
 from rayflex.cli.enroll.mounts import changed_files
 from rayflex.cli.options import Contexts, Namespaces
 from rayflex.cli.output.overview import print_details, print_fleet
@@ -39,7 +39,8 @@ def status(
 ) -> None:
     """Say how clusters are now, and what Rayflex would do. It writes nothing.
 
-    With no such VM cluster enrolled, it looks in your kubeconfig's current context.
+    It shows enrolled VM clusters. If none of them is meant, it looks for RayClusters in your
+    kubeconfig's current context.
 
     Example: rayflex status -n ml
     """
@@ -101,7 +102,7 @@ def _show(services: Services, reports: list[Reported], faults: list[str], *, as_
     elif reports:
         print_fleet(reports)
     elif not faults:
-        say("No cluster was found. Enroll one of VMs with `rayflex enroll`, or give a --context.")
+        say(f"No cluster was found. {NONE_KNOWN}")
     for fault in faults:
         complain(fault)
     unready = (r.readiness for r in reports if r.readiness.status is not Status.TRUE)

@@ -5,7 +5,6 @@ import sys
 from collections.abc import Sequence
 from contextlib import nullcontext, redirect_stdout
 from dataclasses import replace
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -19,8 +18,8 @@ from rayflex.cli.change.words import check_whole, in_these_words, read_wanted
 from rayflex.cli.clusters import announce, services_for, site_of
 from rayflex.cli.deploy.remembered import recall
 from rayflex.cli.enroll.changes import for_history
-from rayflex.cli.handover import LAUNCHER_FILES
-from rayflex.cli.options import Contexts, Namespaces
+from rayflex.cli.functions import START, are_running
+from rayflex.cli.options import Contexts, NameOrFile, Namespaces, is_launcher_file
 from rayflex.cli.output.terminal import AsJson, errors, say
 from rayflex.controller.requests import tell
 from rayflex.model.cluster import Mode
@@ -33,9 +32,7 @@ from rayflex.wiring import wire
 
 
 def set_(
-    cluster: Annotated[
-        str, typer.Argument(help="NAME, NAMESPACE/NAME, a whole key, or a launcher file.")
-    ],
+    cluster: NameOrFile,
     words: Annotated[
         list[str] | None,
         typer.Argument(
@@ -50,7 +47,7 @@ def set_(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show it, and do nothing.")] = False,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask, even to restart Ray.")] = False,
     wait: Annotated[
-        float, typer.Option(min=0, help="Seconds to give the functions for each answer.")
+        float, typer.Option(min=0, metavar="SECONDS", help="For each answer of the functions.")
     ] = 120,
     contexts: Contexts = None,
     namespaces: Namespaces = None,
@@ -64,7 +61,7 @@ def set_(
     Example: rayflex set train mode=assist idle_timeout=600 price.gpu=0.85
     """
     wanted = _with_installation(read_wanted(words or (), unset or ()))
-    is_file = Path(cluster).suffix in LAUNCHER_FILES or ("/" in cluster and Path(cluster).is_file())
+    is_file = is_launcher_file(cluster)
     if not (is_file or words or unset):
         raise BadInput(f"Say what to change, as in: rayflex set {cluster} mode=assist")
     services = wire(os.environ) if is_file else services_for(cluster, contexts, namespaces)
@@ -75,6 +72,8 @@ def set_(
     outcome = Outcome(proposal, wanted.mode or proposal.after.mode)
     with redirect_stdout(sys.stderr) if as_json else nullcontext():
         is_done = _carry_out(Functions(services, wanted.account, wait), outcome, wanted, yes=yes)
+    if outcome.is_applied and not (wanted.account or are_running(services)):
+        say(("Note: ", "yellow"), f"No function runs, so nothing acts on it. {START}", to=errors)
     if as_json:
         report.print_as_json(outcome)
     raise typer.Exit(int(outcome.has_problem or not is_done))

@@ -1,19 +1,14 @@
 """Whether the functions, and not the person who asks, could do what a mode needs."""
 
-import math
 import re
-import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from time import monotonic, sleep
 
-import msgspec
-
 from rayflex.cli.clusters import ask_soon, site_of
+from rayflex.cli.functions import are_running, have_stopped, send_test
 from rayflex.cli.output.terminal import errors, say
-from rayflex.controller.doctor import TEST_NOTE, Check, Progress
 from rayflex.controller.pause import pause_of
-from rayflex.controller.sweep import SILENT, since_last_sweep
 from rayflex.model import events
 from rayflex.model.cluster import Cluster, Mode
 from rayflex.model.control import Handover, Step
@@ -49,10 +44,9 @@ class Functions:
 
     @property
     def _may_answer(self) -> bool:
-        """A deployment that is under a minute old has had no sweep."""
-        age = since_last_sweep(self.services)
-        is_running = age < SILENT or (age == math.inf and bool(self.account))
-        return is_running and not self.services.dry_run
+        services = self.services
+        is_running = not have_stopped(services) if self.account else are_running(services)
+        return is_running and not services.dry_run
 
     def _until(self, what: str, holds: Callable[[], bool]) -> bool:
         say((f"Waiting for the functions to {what}.", "dim"), to=errors)
@@ -66,9 +60,10 @@ class Functions:
         inventory = site.inventory(store.ledger(key), (), services.clock())
 
         def found() -> list[Finding]:
-            is_running = not SILENT <= since_last_sweep(services) < math.inf
             seen = store.ledger(key), inventory, pause_of(store, cluster)
-            return list(obstacles_in(cluster, NO_PARTS, *seen, is_running=is_running))
+            return list(
+                obstacles_in(cluster, NO_PARTS, *seen, is_running=not have_stopped(services))
+            )
 
         def look_again() -> bool:
             last = store.last_round(key)
@@ -96,18 +91,10 @@ class Functions:
 
     def _as_they_say(self, key: str, mode: Mode) -> list[str]:
         """By doctor's test event, which has them try their rights on every cluster."""
-        services, test, checks = self.services, uuid.uuid4().hex, list[Check]()
-
-        def has_arrived() -> bool:
-            noted = services.store.note(TEST_NOTE)
-            if noted and (progress := msgspec.json.decode(noted, type=Progress)).test == test:
-                checks.extend(check for check in progress.checks if check.name == key)
-                return progress.hops >= len(events.TEST_HOPS)
-            return False
-
-        services.bus.publish(events.test_event(test, services.clock(), 0))
-        if not self._until("test their permissions", has_arrived):
+        ask = send_test(self.services)
+        if not self._until("test their permissions", lambda: ask().hops >= len(events.TEST_HOPS)):
             raise Unavailable(f"they did not answer in {self.wait:g} s. Run: rayflex doctor")
+        checks = [check for check in ask().checks if check.name == key]
         for check in checks:
             if named := re.search(
                 rf"(?:^{mode} needs|rights for {mode} lack): (.*)\.$", check.message

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from rayflex.cli.change.readiness import Readiness
 from rayflex.cli.enroll.changes import as_json_data, in_words
 from rayflex.cli.enroll.report import scaled_by
-from rayflex.cli.handover import print_step
-from rayflex.cli.output.report import as_data, print_findings
+from rayflex.cli.output.report import as_data, print_findings, print_steps
 from rayflex.cli.output.terminal import print_json, rows, say
 from rayflex.model.cluster import Mode
 from rayflex.model.control import Step
@@ -55,8 +54,7 @@ def show_differences(proposal: Proposal) -> None:
 
 def show_steps(outcome: Outcome) -> None:
     say()
-    for number, step in enumerate(outcome.steps, 1):
-        print_step(number, step)
+    print_steps(outcome.steps)
     if warning := outcome.proposal.warning:
         say()
         say((warning, "bold yellow"))
@@ -67,8 +65,7 @@ def show_problems(outcome: Outcome) -> None:
     print_findings(outcome.obstacles, now=0)
     if outcome.proposal.by_hand:
         say()
-    for number, step in enumerate(outcome.proposal.by_hand, 1):
-        print_step(number, step)
+        print_steps(outcome.proposal.by_hand)
     if ready.lacking:
         say()
         say(
@@ -89,13 +86,9 @@ def show_who_scales(outcome: Outcome) -> None:
         lead = "Nothing scales it:" if outcome.is_applied else "Nothing would scale it:"
         say((lead, "bold yellow"), " no worker will be added, replaced or removed when idle.")
         if after.mode is not Mode.MANAGE:
-            rows(
-                (
-                    "To have Ray scale it:",
-                    shlex.join(["rayflex", "handover", after.name, "--back"]),
-                ),
-                ("To have Rayflex:", shlex.join(["rayflex", "set", after.name, "mode=manage"])),
-            )
+            back = shlex.join(["rayflex", "handover", after.name, "--back"])
+            manage = shlex.join(["rayflex", "set", after.name, "mode=manage"])
+            rows(("To have Ray scale it:", back), ("To have Rayflex:", manage))
     elif outcome.is_applied and outcome.proposal.warning:
         say("To watch it: ", (shlex.join(["rayflex", "status", after.name, "--watch"]), "cyan"))
 

@@ -29,6 +29,10 @@ def read_wanted(words: Sequence[str], unset: Sequence[str]) -> Wanted:
     values: dict[str, list[str]] = {}
     for word in words:
         name, equals, value = (part.strip() for part in word.partition("="))
+        if word.startswith("-"):
+            raise BadInput(
+                f"{name}: there is no such flag. A setting is KEY=VALUE, such as mode=assist."
+            )
         if not (equals and name):
             raise BadInput(f"{word}: write KEY=VALUE, such as mode=assist.")
         _check_name(name)

@@ -1,6 +1,5 @@
 """The bucket for a root's state, which Terraform needs before it can make anything."""
 
-import os
 import re
 
 from rayflex.cli.init.layout import state_bucket
@@ -8,7 +7,6 @@ from rayflex.cli.init.project import Project, signed_in
 from rayflex.cli.output.terminal import errors, say
 from rayflex.clients.google_errors import GoogleError
 from rayflex.model.errors import BadInput
-from rayflex.settings import read_settings
 
 PRIVATE = {"uniformBucketLevelAccess": {"enabled": True}, "publicAccessPrevention": "enforced"}
 
@@ -26,7 +24,7 @@ def make_state_bucket(code: str) -> None:
     bucket = _value(code, 'backend "gcs"', "bucket")
     if not region or bucket != state_bucket(id, name):
         return
-    project = Project(signed_in(read_settings(os.environ).stand_in), id)
+    project = Project(signed_in(), id)
     # All projects share buckets' names, so that one exists does not show that it is ours.
     ours = project.call("storage", "storage/v1/b", project=id, prefix=bucket).get("items", ())
     if any(each["name"] == bucket for each in ours):

@@ -115,8 +115,8 @@ def drill(
 ) -> None:
     if not settings.project:
         raise BadInput(
-            "The drill tests a deployed installation: set RAYFLEX_PROJECT and RAYFLEX_REGION. "
-            "In a sandbox, use `rayflex rehearse`."
+            "The drill tests a deployed installation: run `rayflex deploy`, or set RAYFLEX_PROJECT "
+            "and RAYFLEX_REGION. In a sandbox, use `rayflex rehearse`."
         )
     google = Google(settings.stand_in, settings.topic("on_instance_event"))
     wait = min(LONGEST_WAIT, wishes.wait)

@@ -83,7 +83,7 @@ def enroll(
     result, table, machines = draft.result, draft.table, draft.machines
     cluster = result.cluster
     _check_prices(result, earlier, table)
-    changed = changes(earlier, result) if earlier else None
+    changed = changes(earlier, result)
 
     dry_run |= services.dry_run
     if announce(replace(services, dry_run=dry_run), f"enroll {cluster.key} in {cluster.mode}."):
@@ -92,15 +92,15 @@ def enroll(
             ask_soon(services, cluster.key)
         else:
             did = "enrolled it again" if earlier else "enrolled it"
-            tell(services, cluster.key, for_history(did, changes(earlier, result)))
+            tell(services, cluster.key, for_history(did, changed))
     if as_json:
-        told = [as_json_data(each) for each in changed or ()]
+        told = [as_json_data(each) for each in changed] if earlier else []
         print_json(
             summary(result, table) | {"machines": [m.name for m in machines], "changes": told}
         )
     else:
         say("Would enroll " if dry_run else "Enrolled ", (cluster.name, "bold"))
-        show(result, table, machines, changed)
+        show(result, table, machines, changed if earlier else None)
     raise typer.Exit(int(bool(problems(result.cluster))))
 
 

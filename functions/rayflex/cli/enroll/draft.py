@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 from msgspec import structs
 
+from rayflex.cli.clusters import own_google
 from rayflex.cli.enroll.mounts import store_with_files, with_files
 from rayflex.clients.gcs.credentials import Keyring
-from rayflex.clients.google import Google
 from rayflex.clients.price_list import PriceList
 from rayflex.inputs.pricing.table import PriceTable
 from rayflex.model.cluster import Mode
@@ -33,7 +33,7 @@ class Draft:
 
 
 def _price_list(services: Services) -> PriceList:
-    return PriceList(services.store, Google(read_settings(os.environ).stand_in), services.clock)
+    return PriceList(services.store, own_google(), services.clock)
 
 
 def drafted(
@@ -43,8 +43,7 @@ def drafted(
     from rayflex.platforms.compute.launch.reservations import with_reservations
     from rayflex.platforms.compute.survey import survey
 
-    installation = read_settings(os.environ)
-    google = Google(installation.stand_in)
+    installation, google = read_settings(os.environ), own_google()
     choices = replace(choices, has_token=Keyring(os.environ, google).has_token)
     if installation.stand_in:
         file, choices = as_started(installation.home, file, choices)

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 from rich.filesize import decimal
 
-from rayflex.cli.clusters import enrolled_as
+from rayflex.cli.clusters import enrolled_as, own_google
 from rayflex.cli.output.terminal import errors, say
-from rayflex.clients.google import Google
 from rayflex.clients.google_errors import GoogleError
 from rayflex.controller.doctor import Check
 from rayflex.model.enrolment import Enrolment, Mount
@@ -31,10 +30,6 @@ def _remedy(error: Unavailable) -> str:
     return NEEDS if error.cause == Cause.PERMISSION_DENIED else usual
 
 
-def _google() -> Google:
-    return Google(read_settings(os.environ).stand_in)
-
-
 def with_files(
     result: Enrolment, file: LauncherFile, found: Surroundings, earlier: Enrolment | None
 ) -> Enrolment:
@@ -52,7 +47,7 @@ def upload_files(result: Enrolment) -> None:
     from rayflex.platforms.compute.mounts.keeping import upload
 
     try:
-        upload(_google(), result)
+        upload(own_google(), result)
     except Unavailable as error:
         why = f"Nothing was enrolled, since its files cannot be stored. {str(error).rstrip('.')}."
         raise Unavailable(f"{why} {_remedy(error)}") from None
@@ -69,7 +64,7 @@ def store_with_files(services: Services, result: Enrolment, earlier: Enrolment |
     store_over(services.store, earlier, result)
     try:
         live = services.store.enrolment(result.cluster.key) or result
-        tidy(Bucket(_google(), result.bucket), live, services.clock())
+        tidy(Bucket(own_google(), result.bucket), live, services.clock())
     except Unavailable as error:
         say((f"Its earlier files stay in the bucket for now. {error}", "dim"), to=errors)
     if earlier and earlier.bucket not in ("", result.bucket):
@@ -87,7 +82,7 @@ def clear_files(enrolment: Enrolment | None) -> None:
     from rayflex.platforms.compute.mounts.keeping import clear
 
     try:
-        if count := clear(Bucket(_google(), enrolment.bucket), enrolment.cluster.key):
+        if count := clear(Bucket(own_google(), enrolment.bucket), enrolment.cluster.key):
             archives = wording.counted(count, "archive")
             say(f"Deleted {archives} of its file_mounts. A worker that reboots will not rejoin.")
     except Unavailable as error:
@@ -112,7 +107,7 @@ def _check(name: str, enrolment: Enrolment) -> Check:
     from rayflex.platforms.compute.mounts.keeping import missing
 
     try:
-        (bucket := Bucket(_google(), enrolment.bucket)).check_private()
+        (bucket := Bucket(own_google(), enrolment.bucket)).check_private()
         if gone := [repr(mount.target) for mount in missing(bucket, enrolment)]:
             message = (
                 f"The bucket {bucket.name} lacks {', '.join(gone)}, so no new worker can join."

@@ -1,6 +1,7 @@
 """An enrolment, for people and as JSON."""
 
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 from rayflex.cli.enroll.changes import in_words
@@ -10,7 +11,7 @@ from rayflex.cli.output.terminal import rows, say
 from rayflex.inputs.pricing.table import PriceTable
 from rayflex.model.cluster import Cluster, Group, Mode, Offering, Policy
 from rayflex.model.control import Difference
-from rayflex.model.enrolment import Enrolment
+from rayflex.model.enrolment import Enrolment, Template
 from rayflex.model.machines import Machine, Role
 from rayflex.model.status import Finding
 from rayflex.model.times import format_time
@@ -94,6 +95,50 @@ def problems(cluster: Cluster) -> list[Finding]:
     return [*mistakes, *(cluster.obstacles if cluster.mode is Mode.MANAGE else ())]
 
 
+def _settings(result: Enrolment, cluster: Cluster) -> Iterator[tuple[str, str]]:
+    cap, options = cluster.policy.spend_cap, by_name(result.options)
+    yield "token", result.token_secret or "none in Secret Manager"
+    yield "spend cap", "none" if cap is None else f"{cap:g} an hour"
+    if keys := [key for key in Policy.__struct_fields__ if key in options and key != "spend_cap"]:
+        yield "settings", ", ".join(f"{key}={options[key][-1]}" for key in keys)
+    if (patience := cluster.policy.lost_head_timeout) != Policy().lost_head_timeout:
+        yield "lost head", f"workers wait {wording.span(patience)}"
+    if cluster.mode is Mode.MANAGE and result.no_restart:
+        yield "stopped head", f"is not restarted: {result.no_restart}"
+    if cluster.keeps_stopped:
+        yield "removal", "stops the workers that Ray launched, and deletes Rayflex's own"
+    for label, name in (("account", "worker-account"), ("redis secret", "redis-secret")):
+        yield from ((label, value) for value in options.get(name, ()))
+    if cluster.storage and cluster.storage.address:
+        yield "redis", cluster.storage.address.place
+    if result.endpoint_group:
+        yield "route", f"{result.endpoint_group}, port {result.serve_port}"
+    yield from (("files", f"{mount.target}: {described(mount)}") for mount in result.mounts)
+
+
+def _limits(group: Group, policy: Policy, adopted: int) -> Iterator[str]:
+    machine = group.machine_type or "its own type"
+    yield f"{group.min // group.hosts} to {group.max // group.hosts} of {machine}"
+    if group.hosts > 1:
+        yield f"{group.hosts} hosts each, priced by the host"
+    yield f"{adopted // group.hosts} now"
+    idle = policy.idle_timeout if group.idle_timeout is None else group.idle_timeout
+    yield f"idle after {wording.span(idle)}"
+
+
+def _details(group: Group, typed: Group, template: Template | None) -> Iterator[str]:
+    yield wording.amounts(group.resources)
+    for each, own in zip(group.offerings, typed.offerings, strict=True):
+        yield f"pool {each.key}, {_cost(each, own)}" if each.pool else _cost(each, own)
+    properties = template.properties if template else {}
+    interface = properties.get("networkInterfaces", [properties.get("networkConfig", {})])[0]
+    if network := interface.get("subnetwork") or interface.get("network"):
+        is_public = interface.get("accessConfigs") or interface.get("enableExternalIps")
+        yield f"network {network.rpartition('/')[2]}, {'an' if is_public else 'no'} external IP"
+    if template and template.container:
+        yield f"in {template.container.image}"
+
+
 def show(
     result: Enrolment, table: PriceTable, machines: list[Machine], changes: list[Difference] | None
 ) -> None:
@@ -106,51 +151,13 @@ def show(
         ("place", f"{result.project}, {result.zone}"),
         ("head", f"{wording.some(heads)}, GCS port {cluster.gcs_port}" if heads else "none yet"),
         ("workers", f"{cluster.replicas(adopted)} adopted, at most {cluster.max_workers}"),
-        ("token", result.token_secret or "none in Secret Manager"),
+        *_settings(result, cluster),
+        ("prices", _list_prices(table)),
     ]
-    cap, options = cluster.policy.spend_cap, by_name(result.options)
-    lines.append(("spend cap", "none" if cap is None else f"{cap:g} an hour"))
-    keys = [key for key in Policy.__struct_fields__ if key in options and key != "spend_cap"]
-    if keys:
-        lines.append(("settings", ", ".join(f"{key}={options[key][-1]}" for key in keys)))
-    if (patience := cluster.policy.lost_head_timeout) != Policy().lost_head_timeout:
-        lines.append(("lost head", f"workers wait {wording.span(patience)}"))
-    if cluster.mode is Mode.MANAGE and result.no_restart:
-        lines.append(("stopped head", f"is not restarted: {result.no_restart}"))
-    if cluster.keeps_stopped:
-        lines.append(("removal", "stops the workers that Ray launched, and deletes Rayflex's own"))
-    for label, name in (("account", "worker-account"), ("redis secret", "redis-secret")):
-        lines += [(label, value) for value in options.get(name, ())]
-    if cluster.storage and cluster.storage.address:
-        lines.append(("redis", cluster.storage.address.place))
-    if result.endpoint_group:
-        lines.append(("route", f"{result.endpoint_group}, port {result.serve_port}"))
-    lines += [("files", f"{mount.target}: {described(mount)}") for mount in result.mounts]
-    lines.append(("prices", _list_prices(table)))
     for group, typed in zip(cluster.groups, result.cluster.groups, strict=True):
-        template = result.templates.get(group.name)
-        properties = template.properties if template else {}
-        interface = properties.get("networkInterfaces", [properties.get("networkConfig", {})])[0]
-        network = interface.get("subnetwork") or interface.get("network")
-        idle = cluster.policy.idle_timeout if group.idle_timeout is None else group.idle_timeout
-        facts = [
-            f"{group.min // group.hosts} to {group.max // group.hosts} of "
-            f"{group.machine_type or 'its own type'}",
-            *[f"{group.hosts} hosts each, priced by the host"] * (group.hosts > 1),
-            f"{adopted[group.name] // group.hosts} now",
-            f"idle after {wording.span(idle)}",
-        ]
-        lines += [(f"group {group.name}", ", ".join(facts)), ("", wording.amounts(group.resources))]
-        for each, cost in zip(
-            group.offerings, map(_cost, group.offerings, typed.offerings), strict=True
-        ):
-            lines.append(("", f"pool {each.key}, {cost}" if each.pool else cost))
-        if network:
-            is_public = interface.get("accessConfigs") or interface.get("enableExternalIps")
-            access = "an external IP" if is_public else "no external IP"
-            lines.append(("", f"network {network.rpartition('/')[2]}, {access}"))
-        if template and template.container:
-            lines.append(("", f"in {template.container.image}"))
+        limits = _limits(group, cluster.policy, adopted[group.name])
+        lines.append((f"group {group.name}", ", ".join(limits)))
+        lines += (("", each) for each in _details(group, typed, result.templates.get(group.name)))
     rows(*lines)
     if changes is not None:
         say()

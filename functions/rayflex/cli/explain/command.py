@@ -55,14 +55,15 @@ def explain(
         ),
     ],
     now: Annotated[
-        str, typer.Option(help="When they were saved, such as 2026-03-01T10:30:00Z.")
+        str,
+        typer.Option(metavar="TIME", help="When they were saved, such as 2026-03-01T10:30:00Z."),
     ] = "",
     as_json: AsJson = False,
 ) -> None:
     """Say what is wrong with a saved cluster, job or service.
 
-    It also checks a manifest before the apply, and says what would keep Rayflex from managing a
-    cluster. It needs no cloud and no installation.
+    It also checks a manifest or a launcher file before you use it, and says what would keep
+    Rayflex from managing the cluster. It needs no cloud and no installation.
 
     \b
     Example: rayflex collect -n ml -o - | rayflex explain -

@@ -29,13 +29,12 @@ class Dump(VmDump):
         text, failures = without_failures(read_text(path), path)
         self.failures += failures
         if text.strip() or not failures:
-            self.sources.append(source := Source(path))
-            for document in yaml_in(text, path):
-                self._add(document, source)
+            self.add(yaml_in(text, path), path)
 
-    def add(self, document: object, path: str) -> None:
+    def add(self, documents: list[object], path: str) -> None:
         self.sources.append(source := Source(path))
-        self._add(document, source)
+        for document in documents:
+            self._add(document, source)
 
     def _add_collected(self, collected: Collected, path: str) -> None:
         self.saved_at = moment(collected.time, f"{path}: the collection's time")

@@ -1,1 +1,1 @@
-"""Reading the journal: `rayflex history` and `rayflex replay`."""
+"""`rayflex history`."""

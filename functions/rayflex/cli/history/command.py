@@ -2,10 +2,8 @@
 
 import math
 import os
-import re
 import sys
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -14,7 +12,8 @@ import typer
 from rayflex.cli.clusters import the_one
 from rayflex.cli.history.anonymous import Anonymiser
 from rayflex.cli.history.summary import summary
-from rayflex.cli.history.timeline import Entry, entries
+from rayflex.cli.history.timeline import Entry, entries, print_entry
+from rayflex.cli.options import YAML, time_option
 from rayflex.cli.output.terminal import (
     CONTROL,
     AsJson,
@@ -26,25 +25,11 @@ from rayflex.cli.output.terminal import (
 )
 from rayflex.inputs.files import opened
 from rayflex.inputs.journals import as_line, read_rounds
-from rayflex.inputs.validate import moment
 from rayflex.model.errors import BadInput
 from rayflex.model.plan import Round
-from rayflex.model.times import format_time
 from rayflex.wiring import wire
 
 NOTHING = "Nothing is recorded there. Only reconciles that changed something or failed are kept."
-UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
-STYLES = {"action": "bold cyan", "failure": "bold red", "event": "magenta", "machine": "dim"}
-STYLES |= {"loss": "red", "finding": "yellow", "request": "bold"}
-
-
-def time_option(text: str, flag: str, otherwise: float) -> float:
-    if ago := re.fullmatch(r"(\d{1,9})([smhd])", text):
-        return time.time() - int(ago[1]) * UNITS[ago[2]]
-    try:
-        return moment(text, flag) if text else otherwise
-    except BadInput as error:
-        raise BadInput(f"{error}, nor so long ago as 90m, 2h or 1d") from None
 
 
 def _source(
@@ -53,7 +38,7 @@ def _source(
     """It can be read twice."""
     if name == "-":
         raise BadInput("An exported journal is read twice, so give it as a file.")
-    if name.endswith(".jsonl") or Path(name).is_file():
+    if name.endswith(".jsonl") or (Path(name).is_file() and not name.endswith(YAML)):
 
         def from_file() -> Iterator[Round]:
             with opened(name) as lines:
@@ -62,25 +47,23 @@ def _source(
 
         return from_file
     store = wire(os.environ).store
-    key = the_one(store.journaled(), name)
+    key = the_one(store.journaled(), name, "None has a history yet. The functions write it.")
     return lambda: store.rounds(key, since, until, complain)
-
-
-def print_entry(entry: Entry) -> None:
-    when, why = format_time(entry.time)[:19] + "Z ", f": {entry.why}" * bool(entry.why)
-    kind = (f"{entry.kind:9}", STYLES.get(entry.kind, ""))
-    say((when, "dim"), kind, f" {entry.what}", (why, "dim"))
 
 
 def history(
     cluster: Annotated[str, typer.Argument(help="A name or key, or an exported journal.")],
-    since: Annotated[str, typer.Option(help="A time, or so long ago: 90m, 2h, 1d.")] = "",
-    until: Annotated[str, typer.Option(help="Likewise.")] = "",
+    since: Annotated[
+        str, typer.Option(metavar="TIME", help="A date or time, or so long ago: 90m, 2h, 1d.")
+    ] = "",
+    until: Annotated[str, typer.Option(metavar="TIME", help="Likewise.")] = "",
     machine: Annotated[str, typer.Option(help="Only what concerns names that contain this.")] = "",
     jsonl: Annotated[
         bool, typer.Option("--jsonl", help="Export the journal, for `replay`.")
     ] = False,
-    html: Annotated[bool, typer.Option("--html", help="Print one page that draws it all.")] = False,
+    html: Annotated[
+        bool, typer.Option("--html", help="Print one page that draws it all. Add: > FILE")
+    ] = False,
     anonymous: Annotated[
         bool, typer.Option("--anonymous", help="Replace every name, address and foreign word.")
     ] = False,
@@ -106,22 +89,30 @@ def history(
     rounds = map(Anonymiser(read()), read()) if anonymous else read()
     if as_json:
         print_json(summary(rounds, is_asked_for))
-        raise typer.Exit(2 if complain.made else 0)
-    if not jsonl and next(read(), None) is None:
+    elif jsonl:
+        _export(each for each in rounds if not machine or any(map(is_asked_for, entries(each))))
+    elif next(read(), None) is None:
         say(NOTHING, to=errors if html else console)
         raise typer.Exit(2 if complain.made else int(html))
-    if html:
+    elif html:
         from rayflex.cli.history.page import page
 
         print(page(rounds).encode("ascii", "xmlcharrefreplace").decode())
-    is_empty = not html and not jsonl
-    for round in rounds:
-        if jsonl and (not machine or any(map(is_asked_for, entries(round)))):
-            line = CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", as_line(round))
-            sys.stdout.buffer.write(line.encode() + b"\n")
-        for entry in () if jsonl else filter(is_asked_for, entries(round)):
-            print_entry(entry)
-            is_empty = False
-    if is_empty:
-        say(f"No recorded machine has {machine!r} in its name." if machine else NOTHING)
+    else:
+        shown = (entry for each in rounds for entry in entries(each) if is_asked_for(entry))
+        _print(shown, f"No recorded machine has {machine!r} in its name." if machine else NOTHING)
     raise typer.Exit(2 if complain.made else 0)
+
+
+def _export(rounds: Iterable[Round]) -> None:
+    for round in rounds:
+        line = CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", as_line(round))
+        sys.stdout.buffer.write(line.encode() + b"\n")
+
+
+def _print(shown: Iterable[Entry], otherwise: str) -> None:
+    entry = None
+    for entry in shown:
+        print_entry(entry)
+    if entry is None:
+        say(otherwise)

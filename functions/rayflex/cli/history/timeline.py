@@ -7,13 +7,18 @@ from itertools import zip_longest
 from rayflex.cli.history.machine_entries import changes
 from rayflex.cli.output.machines import Spend, machines_in
 from rayflex.cli.output.report import action_phrase
+from rayflex.cli.output.terminal import say
 from rayflex.inputs.validate import Json
 from rayflex.model.actions import Launch, Outcome, Result
 from rayflex.model.ledger import Stage
 from rayflex.model.plan import Round
 from rayflex.model.signals import Kind
+from rayflex.model.times import format_time
 from rayflex.rules import wording
 from rayflex.rules.diagnosis.held_machines import MACHINE_HELD
+
+STYLES = {"action": "bold cyan", "failure": "bold red", "event": "magenta", "machine": "dim"}
+STYLES |= {"loss": "red", "finding": "yellow", "request": "bold"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +29,12 @@ class Entry:
     why: str = ""
     machines: tuple[str, ...] = ()
     replaced: tuple[str, ...] = ()  # by a launch
+
+
+def print_entry(entry: Entry) -> None:
+    when, why = format_time(entry.time)[:19] + "Z ", f": {entry.why}" * bool(entry.why)
+    kind = (f"{entry.kind:9}", STYLES.get(entry.kind, ""))
+    say((when, "dim"), kind, f" {entry.what}", (why, "dim"))
 
 
 def entries(round: Round) -> Iterator[Entry]:

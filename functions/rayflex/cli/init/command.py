@@ -1,6 +1,5 @@
 """`rayflex init`."""
 
-import os
 import re
 import shlex
 import sys
@@ -20,7 +19,7 @@ from rayflex.cli.options import mode_option
 from rayflex.cli.output.terminal import AsJson, errors, print_json, rows, say
 from rayflex.model.cluster import Mode
 from rayflex.model.errors import BadInput
-from rayflex.settings import NAME, read_settings
+from rayflex.settings import NAME
 
 
 def init(
@@ -31,10 +30,12 @@ def init(
     network: Annotated[str, typer.Option(help="The network whose clusters it serves.")] = "",
     subnet: Annotated[str, typer.Option(help="The functions' subnet. Default: the heads'.")] = "",
     gke: Annotated[
-        list[str] | None, typer.Option(help="A GKE cluster. Default: all that have KubeRay.")
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A GKE cluster. Default: all that have KubeRay."),
     ] = None,
     gcs_port: Annotated[
-        list[int] | None, typer.Option(min=1, max=65535, help="A VM head's port, if not 6379.")
+        list[int] | None,
+        typer.Option(min=1, max=65535, metavar="PORT", help="A VM head's port, if not 6379."),
     ] = None,
     tpus: Annotated[
         bool, typer.Option("--tpus", help="Allow for TPU nodes, if none runs.")
@@ -57,7 +58,7 @@ def init(
         return _upgrade(folder, exists, as_json)
     if not re.fullmatch(NAME, name):
         raise BadInput("--name takes 4 to 20 lower-case letters, digits and hyphens.")
-    google = signed_in(read_settings(os.environ).stand_in)
+    google = signed_in()
     ask = partial(_ask, ["rayflex", *sys.argv[1:]], sys.stdin.isatty() and not as_json)
     unnamed = "Neither gcloud nor your credentials name a project."
     seen = Project(google, project or usual_project(google) or ask(unnamed, "--project", ()))
@@ -77,7 +78,7 @@ def init(
         _show_differences(folder, differences)
     else:
         _show(folder, layout, notes, [name for name in files if name.endswith(".tf")])
-    raise typer.Exit(bool(differences))
+    raise typer.Exit(int(bool(differences)))
 
 
 def _ask(command: list[str], may_prompt: bool, why: str, flag: str, choices: Sequence[str]) -> str:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlencode
 
+from rayflex.cli.clusters import own_google
 from rayflex.clients.google import Google
 from rayflex.clients.google_errors import GoogleError
 from rayflex.inputs.validate import Json
@@ -35,8 +36,8 @@ class Disabled(BadInput):
     """An API is off in the project, which therefore has nothing of that kind."""
 
 
-def signed_in(stand_in: str) -> Google:
-    google = Google(stand_in)
+def signed_in() -> Google:
+    google = own_google()
     try:
         _ = google.credentials
     except Unavailable:

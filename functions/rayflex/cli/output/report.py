@@ -13,6 +13,7 @@ from rayflex.cli.output.terminal import Part, rows, say, text
 from rayflex.inputs.validate import Json
 from rayflex.model.actions import Launch, all_told
 from rayflex.model.cluster import Cluster
+from rayflex.model.control import Step
 from rayflex.model.gcs import GcsState
 from rayflex.model.ledger import Intent
 from rayflex.model.machines import Inventory
@@ -156,6 +157,15 @@ def _print_with_remedy(finding: Finding) -> None:
         rows((text((label, "bold"), words),), indent=4)
     if command:
         say("      ", (command[1], "cyan"))
+
+
+def print_steps(steps: Iterable[Step]) -> None:
+    for number, step in enumerate(steps, 1):
+        rows((f"{number}.", step.what), indent=0)
+        if step.command:
+            say("      ", (step.command, "cyan"))
+        for line in f"\n{step.lines}\n".splitlines() if step.lines else ():
+            say((line, "cyan"))  # with no indent, which YAML would take for its own
 
 
 def print_obstacles(report: Reported) -> None:

@@ -4,7 +4,7 @@ import json
 import re
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Annotated, TypeVar
 
 import msgspec
@@ -52,6 +52,16 @@ def rows(*lines: tuple[Part | Text, ...], indent: int = 2) -> None:
         rendered = Text.assemble(" " * indent, *((s.text, s.style or "") for s in segments))
         rendered.rstrip()
         console.print(rendered, soft_wrap=True)
+
+
+def columns(lines: Sequence[Sequence[str]], words: int) -> list[str]:
+    """Unlike `rows`, it folds and crops nothing. After that many columns, the rest align right."""
+    cells = [[text(cell) for cell in line] for line in lines]
+    for index, column in enumerate(zip(*cells, strict=True)):
+        width = max(cell.cell_len for cell in column)
+        for cell in column:
+            cell.align("left" if index < words else "right", width)
+    return [Text("  ").join(line).plain.rstrip() for line in cells]
 
 
 def print_json(value: object) -> None:

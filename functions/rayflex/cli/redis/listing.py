@@ -6,7 +6,7 @@ from typing import Any
 
 from rich.filesize import decimal
 
-from rayflex.cli.output.terminal import say
+from rayflex.cli.output.terminal import columns, say
 from rayflex.model.redis import Claimant, Namespace
 from rayflex.rules import wording
 
@@ -46,11 +46,8 @@ def print_namespaces(namespaces: Sequence[Namespace], clusters: Sequence[Claiman
         for each in listed
     )
     titles = ("NAMESPACE", "KEYS", "SIZE", "IDLE", "CLUSTER")
-    # Not in `rows`, which would fold a cluster's key, or crop a name that is to be copied.
-    table = [titles, *lines]
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    for line in table:
-        say("  ", ("  ".join(map(str.ljust, line, widths)).rstrip(), "dim" * (line is titles)))
+    for number, line in enumerate(columns([titles, *lines], len(titles))):
+        say("  ", (line, "" if number else "dim"))
     if more := len(namespaces) - len(listed):
         say((f"  and {more:,} more, which --json lists", "dim"))
     if not all(each["confirmed"] for each in listed):

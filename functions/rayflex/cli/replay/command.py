@@ -29,7 +29,10 @@ def replay(
     ] = None,
     settings: SetOption = None,
     only: Annotated[
-        int, typer.Option("--round", metavar="LINE", help="Inspect the reconcile on one line.")
+        int,
+        typer.Option(
+            "--round", metavar="LINE", show_default=False, help="Inspect the reconcile on one line."
+        ),
     ] = 0,
     parked: Annotated[
         bool, typer.Option("--parked", help="Take the store's parked events.")
@@ -52,8 +55,10 @@ def replay(
     """
     complain, policy = Complaints(), pairs(settings or (), "--set")
     read_policy(policy, "--set")
-    if not (files or parked) or apply + bool(post) + publish > 1:
-        raise BadInput("Give files or --parked; and at most one of --apply, --post and --publish.")
+    if not (files or parked):
+        raise BadInput("Give a journal from `rayflex history --jsonl`, saved events, or --parked.")
+    if apply + bool(post) + publish > 1:
+        raise BadInput("Give at most one of --apply, --post and --publish.")
     with ExitStack() as stack:
         journals, others = dict[str, Iterable[str]](), dict[str, Iterable[str]]()
         for path in files or ():

@@ -7,8 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 import msgspec
 from msgspec import structs
 
-from rayflex.cli.history.command import print_entry
-from rayflex.cli.history.timeline import entries
+from rayflex.cli.history.timeline import entries, print_entry
 from rayflex.cli.output.overview import print_details
 from rayflex.cli.output.report import Reported, action_phrase, print_report
 from rayflex.cli.output.terminal import print_json, rows, say
@@ -20,6 +19,8 @@ from rayflex.model.plan import Plan, Round
 from rayflex.model.times import format_time
 from rayflex.rules import wording
 from rayflex.rules.decide import decide
+
+MOST_REWORDED = 3  # after an upgrade nearly all are, and would bury those that differ
 
 
 def decided_again(round: Round, settings: Mapping[str, str]) -> Plan:
@@ -83,7 +84,7 @@ def replay_journal(
         counts[kind] += bool(lines)
         if lines and as_json:
             found[kind].append({"round": number, "time": time, "differences": lines})
-        elif lines:
+        elif lines and (kind == "different" or counts[kind] <= MOST_REWORDED):
             say((f"Line {number}, {time}", "bold"))
             rows(*(((line, {"-": "red", "+": "green"}.get(line[0], "dim")),) for line in lines))
     if as_json:
@@ -93,6 +94,8 @@ def replay_journal(
     say(f"{wording.counted(counts['all'], 'reconcile')} decided again: ", (verdict, "bold"))
     if counts["reworded"]:
         say(f"In {counts['reworded']}, only the wording or Rayflex's bookkeeping changed (~).")
+    if counts["reworded"] > MOST_REWORDED:
+        say(f"The first {MOST_REWORDED} of those are shown, and --json has them all.")
     if settings:
         say("Each saw the cluster as it was recorded, without the effects of earlier differences.")
     return bool(counts["different"])

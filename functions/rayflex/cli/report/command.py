@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from rich.text import Text
 
 from rayflex.cli.clusters import the_one
-from rayflex.cli.history.command import time_option
-from rayflex.cli.output.terminal import AsJson, errors, print_json, rows, say, text
+from rayflex.cli.options import time_option
+from rayflex.cli.output.terminal import AsJson, columns, errors, print_json, rows, say
 from rayflex.cli.report.exports import as_json, print_csv
 from rayflex.cli.report.figures import Report, Table
 from rayflex.controller.usage import recorded
@@ -32,16 +31,11 @@ def read_report(services: Services, keys: Iterable[str], since: float, until: fl
 
 
 def _print_table(table: Table) -> None:
-    lines = [
-        [text(cell) for cell in cells] for cells in (table.head, *(r.cells for r in table.shown))
-    ]
-    for index, column in enumerate(zip(*lines, strict=True)):
-        width = max(cell.cell_len for cell in column)
-        for cell in column:
-            cell.align("left" if index < table.words else "right", width)
+    head, *lines = columns([table.head, *(row.cells for row in table.shown)], table.words)
     say()
-    for number, line in enumerate(lines):
-        say((Text("  ").join(line).plain, "" if number else "bold"))
+    say((head, "bold"))
+    for line in lines:
+        say(line)
     if table.rest:
         say((table.rest, "dim"))
 
@@ -69,8 +63,10 @@ def write_page(report: Report, path: Path) -> None:
 
 def report(
     cluster: Annotated[str, typer.Argument(help="A name or key. Default: all.")] = "",
-    since: Annotated[str, typer.Option(help="A time, or so long ago: 12h, 30d.")] = "7d",
-    until: Annotated[str, typer.Option(help="Likewise. Default: now.")] = "",
+    since: Annotated[
+        str, typer.Option(metavar="TIME", help="A date or time, or so long ago: 12h, 30d.")
+    ] = "7d",
+    until: Annotated[str, typer.Option(metavar="TIME", help="Likewise. Default: now.")] = "",
     json: AsJson = False,
     csv: Annotated[bool, typer.Option("--csv", help="Print each hour's figures as CSV.")] = False,
     html: Annotated[

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from rayflex.controller.usage import Recorded
 from rayflex.model.accounting.usage import HOUR, Amounts, Hour, Preemption
-from rayflex.model.times import format_time
 from rayflex.rules import wording
 from rayflex.rules.usage.totals import Totals, summed
 
@@ -53,7 +52,7 @@ def duration(seconds: float) -> str:
 
 
 def when(time: float) -> str:
-    return format_time(time)[:16].replace("T", " ")
+    return wording.moment(time).removesuffix(" UTC")
 
 
 def _cost(amounts: Amounts) -> str:
