@@ -26,7 +26,6 @@ from rayflex.wiring import wire
 
 YOURS = "Check RAYFLEX_PROJECT and RAYFLEX_NAME, and that you are among the module's `admins`."
 RAYLET_PORT = 40_000  # one of those that Linux gives a raylet
-RUN_DEV = f"No function runs for this installation. {START}"
 # By the hops that were made: what to look at.
 STUCK = (
     "Check the push subscription of {name}-instance, and the log of {name}-recheck.",
@@ -124,7 +123,7 @@ def _wiring(settings: Settings, services: Services, wait: float) -> Iterator[Che
     else:
         remedy = f"A new one needs a minute. Else check the Scheduler job {settings.name}-sweep."
         said = f"It last ran {wording.span(age)} ago." if age < math.inf else "It has never run."
-        yield Check("sweep", False, said, remedy if settings.project else RUN_DEV)
+        yield Check("sweep", False, said, remedy if settings.project else START)
     # Rayflex works without list prices, so their lack is said, and is no failure.
     if (table := read_table(services.store.note(PRICES_NOTE))).rates or table.fault:
         trouble = table.trouble(services.clock())
@@ -152,6 +151,6 @@ def _pipeline(settings: Settings, services: Services, wait: float) -> Iterator[C
             return
         message = f"A test event did not reach {names[progress.hops]}. {progress.fault}"
         remedy = STUCK[progress.hops].format(name=settings.name, queue=settings.queue("recheck"))
-        yield Check("pipeline", False, message.strip(), remedy if settings.project else RUN_DEV)
+        yield Check("pipeline", False, message.strip(), remedy if settings.project else START)
     for check in check_clusters(services):
         yield msgspec.structs.replace(check, name=f"{check.name} (as you, from here)")

@@ -11,7 +11,7 @@ from rayflex.controller.sweep import SILENT, since_last_sweep
 from rayflex.model import events
 from rayflex.ports import Services
 
-START = "Deploy them with `rayflex init` and `rayflex deploy`, or run them here with `rayflex dev`."
+START = "Run `rayflex init` and `rayflex deploy`; or, for functions on this machine, `rayflex dev`."
 
 
 def are_running(services: Services) -> bool:
