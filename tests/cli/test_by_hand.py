@@ -2,9 +2,16 @@
 
 import pytest
 
+from rayflex.cli import clusters
 from rayflex.model.cluster import Mode
 from tests.support.files import RAY_SCALES
 from tests.support.world import KEY
+
+
+@pytest.fixture(autouse=True)
+def on_the_worlds_clock(world, monkeypatch):
+    """By the real one, two requests could share a timer's slot, although minutes lie between."""
+    monkeypatch.setattr(clusters, "wire", lambda environment: world.services)
 
 
 @pytest.fixture
