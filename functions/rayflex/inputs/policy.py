@@ -1,5 +1,6 @@
 """A cluster's policy, from settings written as KEY=VALUE."""
 
+import re
 from collections.abc import Iterable, Mapping
 
 import msgspec
@@ -24,4 +25,7 @@ def read_policy(settings: Mapping[str, str], where: str, **defaults: object) -> 
     for key in sorted(settings.keys() - known):
         fix = nearest(key, known) or f"There are: {', '.join(known)}."
         raise BadInput(f"{where}: {key}: there is no such setting. {fix}")
+    for key, value in settings.items():
+        if re.fullmatch(r"[\d.]+ ?(s|secs?|m|mins?|h|d)", str(value)) and key != "movable":
+            raise BadInput(f"{where}: {key}: write a plain number. Times are in seconds.")
     return shaped({**defaults, **settings}, Policy, where)
