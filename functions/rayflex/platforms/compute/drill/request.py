@@ -9,6 +9,7 @@ from rayflex.model.control import Drill
 from rayflex.platforms.compute.launch.markets import NO_RESERVATION, SPOT
 from rayflex.platforms.compute.launch.request import SCRIPT_KEY
 from rayflex.platforms.compute.launch.startup_script import notice_script
+from rayflex.platforms.compute.launcher.node_config import SCOPE, interface_in
 from rayflex.settings import Settings
 
 MACHINE_TYPE = "e2-highcpu-2"  # the smallest whose price can be worked out from Google's list
@@ -41,10 +42,8 @@ def drill_request(
     drill: Drill, settings: Settings, google: Google, worker: Json, *, external_ip: bool
 ) -> Json:
     """With that worker's subnet and network tags, the VM meets the firewall as workers do."""
-    access = [{"name": "External NAT", "type": "ONE_TO_ONE_NAT"}] if external_ip else []
     metadata = {SCRIPT_KEY: _script(google), "block-project-ssh-keys": "TRUE"}
     ending = {"instanceTerminationAction": "DELETE", "maxRunDuration": {"seconds": drill.lifetime}}
-    scopes = ["https://www.googleapis.com/auth/cloud-platform"]
     return {
         "count": 1,
         "minCount": 1,
@@ -55,9 +54,11 @@ def drill_request(
             "disks": [
                 {"boot": True, "autoDelete": True, "initializeParams": {"sourceImage": IMAGE}}
             ],
-            "networkInterfaces": [_network(settings, worker) | {"accessConfigs": access}],
+            "networkInterfaces": [
+                interface_in(_network(settings, worker), is_external=external_ip)
+            ],
             "tags": worker.get("tags", {}),
-            "serviceAccounts": [{"email": settings.worker_account, "scopes": scopes}],
+            "serviceAccounts": [{"email": settings.worker_account, "scopes": [SCOPE]}],
             "scheduling": SPOT | ending,
             "reservationAffinity": NO_RESERVATION,
             "metadata": {"items": [{"key": k, "value": v} for k, v in metadata.items()]},
