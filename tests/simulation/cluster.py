@@ -175,9 +175,11 @@ class Cluster(Safety):
         is_fault = kind.lasting and kind.name not in ("work", "gang", "mixed gang", "small actors")
 
         def end():
+            if undo and self.is_deleted and kind.name != "pause":
+                return  # nobody undoes anything in a cluster that has gone
             if is_fault:
                 self.faults.remove(step)
-            if undo and (kind.name == "pause" or not self.is_deleted):
+            if undo:
                 undo()
             self._after_a_step()
 
@@ -238,6 +240,9 @@ class Cluster(Safety):
 
     def has_spot(self, name):
         return False
+
+    def count_heads(self):
+        return 1
 
     def has_proxy(self, ip):
         return any(r.vm.ip == ip and r.silent_since is None for r in self.ray.alive)

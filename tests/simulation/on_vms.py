@@ -203,6 +203,9 @@ class OnVms(Cluster):
             if (vm.labels["ray-cluster-name"], vm.labels["ray-node-type"]) == (self.name, "worker")
         ]
 
+    def count_heads(self):
+        return sum(vm.labels["ray-node-type"] == "head" for vm in self.cloud.vms.values())
+
     def _places(self, name):
         return [_place(pool) for pool in self.groups[name].pools or ["a:spot"]]
 

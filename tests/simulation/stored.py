@@ -40,7 +40,7 @@ def store_as_released(database, key):
 
 def _room(cluster):
     """What a ledger at rest may hold. A collection that is not named here must be empty."""
-    machines, groups = len(cluster.workers()) + 1, len(cluster.groups)
+    machines, groups = len(cluster.workers()) + cluster.count_heads(), len(cluster.groups)
     pools = sum(len(group.pools) or 1 for group in cluster.groups.values())
     return {
         **dict.fromkeys(("records", "notices", "drained", "protected"), machines),

@@ -162,6 +162,7 @@ def _never_joined(
     ledger: Ledger, found: list[Member], inventory: Inventory, snapshot: Snapshot
 ) -> Iterator[Strike]:
     lost: dict[tuple[str, Pool | None], set[str]] = defaultdict(set)
+    hung = set[tuple[str, Pool | None]]()  # again; and each try has taken all of `join_timeout`
     ordered = {name for intent in ledger.intents for name in intent.names}
     for member in found:
         machine, before, removal = member.machine, member.previous, member.record.removal
@@ -175,9 +176,10 @@ def _never_joined(
             and snapshot.time >= own.due
         )
         if has_failed and is_new and not removal:  # it counts once, though it may stay
-            last = ledger.backoffs.get(pool_key(*origin_of(snapshot.cluster, machine)))
+            last = ledger.backoffs.get(pool_key(*(origin := origin_of(snapshot.cluster, machine))))
             if not last or last.failed_at < member.started:
-                lost[origin_of(snapshot.cluster, machine)].add(machine.name)
+                lost[origin].add(machine.name)
+                hung |= {origin} if last and not machine.failed_step else set()
         if machine.role is not Role.WORKER or member.holds_slot or member.record.node:
             continue
         if before and before.queued_until:
@@ -193,7 +195,8 @@ def _never_joined(
         if names:
             who = wording.some(names)
             message = f"{who} never came, failed its set-up, or ended before joining"
-            yield Strike(*origin, Fault(Cause.SETUP_STALLED, message), len(names))
+            pause = snapshot.cluster.policy.backoff * (origin in hung)
+            yield Strike(*origin, Fault(Cause.SETUP_STALLED, message), len(names), pause)
 
 
 def _never_granted(ledger: Ledger, found: list[Member], snapshot: Snapshot) -> Iterator[Strike]:
