@@ -100,7 +100,7 @@ def _obstacles(ray: RayCluster, spec: Json, strategy: str, *, back: bool) -> Ite
     """With these, the steps would end with no autoscaler, or with no head."""
     container, owner = _ray_container(spec), ray.metadata.owner
     command = " ".join(map(str, [*container.get("command", ()), *container.get("args", ())]))
-    if str(ray.metadata.annotations.get(NO_NEW_HEAD)) == "true" and not owner:
+    if ray.metadata.says(NO_NEW_HEAD) and not owner:
         yield obstacle(NO_NEW_HEAD, "the operator would make no new head.", "Remove it first.")
     if back:
         if any(group.get("suspend") for group in spec.get("workerGroupSpecs") or ()):

@@ -88,10 +88,6 @@ class Bundle:
             if (told := [e for e in self.events_about("Pod", pod.metadata) if e.reason in SCALE_UP])
         }
 
-    @cached_property
-    def to_delete(self) -> set[str]:
-        return self.ray.to_delete
-
     def probes_proxy(self, pod: Pod) -> bool:
         """As a RayService's worker does that runs and is not ready, if a dump lacks its probe."""
         is_left_out = pod.spec.containers[0].readiness_probe is None and bool(pod.started)
@@ -99,4 +95,4 @@ class Bundle:
         return pod.probes_proxy or (is_serves and is_left_out and not pod.is_ready)
 
     def is_going(self, pod: Pod) -> bool:
-        return pod.metadata.deletion_timestamp is not None or pod.metadata.name in self.to_delete
+        return bool(pod.metadata.deletion_timestamp) or pod.metadata.name in self.ray.to_delete

@@ -43,7 +43,7 @@ def no_cluster(bundle: Bundle) -> Unknown | None:
 
 
 def _machine(bundle: Bundle, pod: Pod, group: GroupSpec | None, head_ready: float) -> Machine:
-    node, is_named = bundle.nodes.get(pod.spec.node_name), pod.metadata.name in bundle.to_delete
+    node, is_named = bundle.nodes.get(pod.spec.node_name), pod.metadata.name in bundle.ray.to_delete
     is_member = pod.metadata.label(CLUSTER_LABEL) == bundle.ray.cluster.name
     trouble = trouble_of(bundle, pod)
     if trouble and trouble.follows_head and trouble.patience:

@@ -40,7 +40,7 @@ def is_silent(node: KubeNode | None) -> bool:
 
 
 def disruption(bundle: Bundle, pod: Pod) -> Trouble | None:
-    if pod.metadata.name in bundle.to_delete:
+    if pod.metadata.name in bundle.ray.to_delete:
         return None
     trouble = _disruption(bundle, pod)
     return trouble and replace(trouble, place=pod.spec.node_name)

@@ -1,6 +1,5 @@
 """A cluster's settings by name, and the annotations that hold them."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 from rayflex.inputs.policy import read_policy
@@ -8,7 +7,13 @@ from rayflex.inputs.validate import not_among
 from rayflex.model.cluster import Mode, Policy
 from rayflex.model.control import Wanted
 from rayflex.model.errors import BadInput
-from rayflex.platforms.kuberay.objects.annotations import MAX_REPLICAS, MODE, POLICY, PRICES
+from rayflex.platforms.kuberay.objects.annotations import (
+    MAX_REPLICAS,
+    MODE,
+    POLICY,
+    PRICES,
+    words_of,
+)
 
 # By what a setting's name has before its dot.
 HOLDERS = {"": POLICY, "price": PRICES, "max-replicas": MAX_REPLICAS}
@@ -17,8 +22,7 @@ Annotations = dict[str, str]
 
 def _words(text: str) -> dict[str, str]:
     """A word that is no KEY=VALUE is kept too, so that it can be unset."""
-    words = re.sub(r"[ \t]*=[ \t]*", "=", text).replace(",", " ").split()
-    return {word.partition("=")[0]: word for word in words}
+    return {word.partition("=")[0]: word for word in words_of(text)}
 
 
 def _place(name: str) -> tuple[str, str]:

@@ -11,7 +11,6 @@ from rayflex.inputs.masking import MASK, lines_of, masked
 from rayflex.inputs.validate import Json
 from rayflex.model.errors import BadInput
 from rayflex.platforms.kuberay.dump.items import SHAPES
-from rayflex.platforms.kuberay.objects.fault_tolerance import Options
 from rayflex.platforms.kuberay.objects.head_settings import PodSettings
 from rayflex.platforms.kuberay.objects.kinds import Metadata, Part, read
 from rayflex.platforms.kuberay.objects.owner import OWNED_SPECS, read_owner
@@ -20,12 +19,6 @@ from rayflex.platforms.kuberay.objects.secret_values import is_plain
 from rayflex.platforms.kuberay.objects.spec import ClusterSpec, ClusterStatus
 
 COLLECTED = "RayflexCollection"
-OPTIONS = {
-    "autoscalerOptions": ("idleTimeoutSeconds", "upscalingMode", "version"),
-    "authOptions": ("mode", "secretName", "enableK8sTokenAuth"),
-    "networkPolicy": ("mode",),
-    "tlsOptions": ("enabled",),
-}
 ANNOTATIONS = ("rayflex.dev/", "ray.io/")
 PROXY_PATHS = re.compile(r"/-/(?:healthz|routes)")
 LONGEST_MESSAGE, LOG_FOLLOWS = 2, "last available logs"
@@ -56,10 +49,6 @@ def _readable_spec(raw: Json) -> Json:
         pod, settings = group["template"]["spec"], _known(written["template"]["spec"], PodSettings)
         pod["volumes"] = settings.get("volumes", [])
         pod["containers"][0] |= settings["containers"][0]
-    for key in OPTIONS.keys() & spec.keys():
-        spec[key] = {name: value for name, value in spec[key].items() if name in OPTIONS[key]}
-    if (key := "gcsFaultToleranceOptions") in spec:
-        spec[key] = _known(spec[key], Options)
     return spec
 
 

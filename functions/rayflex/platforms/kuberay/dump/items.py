@@ -3,12 +3,11 @@
 from typing import Any
 
 from rayflex.inputs.validate import Json
-from rayflex.model.errors import BadInput
 from rayflex.platforms.kuberay.analyzers.table import KINDS
 from rayflex.platforms.kuberay.objects.kinds import KubeEvent, KubeNode, Metadata, Service, read
 from rayflex.platforms.kuberay.objects.owner import OWNED_SPECS, read_owner, would_be_cluster
 from rayflex.platforms.kuberay.objects.pod import Pod
-from rayflex.platforms.kuberay.objects.ray_cluster import read_ray_cluster
+from rayflex.platforms.kuberay.objects.spec import ClusterStatus
 
 SHAPES: dict[str, Any] = {"Pod": Pod, "Event": KubeEvent, "Node": KubeNode, "Service": Service}
 SHAPES |= {kind.__name__: kind for kind in KINDS}
@@ -26,9 +25,7 @@ def read_object(kind: str, raw: Json, path: str) -> tuple[Metadata, object] | No
         return None
     metadata = read(raw.get("metadata"), Metadata, f"{where}: metadata")
     if kind == "RayCluster":
-        try:
-            read_ray_cluster(raw, "")
-        except BadInput as error:  # it is told with its file's name
-            raise BadInput(f"{path}: {error}") from None
+        # Checked here, where its file's name is known. A spec that cannot be read is a finding.
+        read(raw.get("status") or {}, ClusterStatus, f"{path}: RayCluster {metadata.name}: status")
         return metadata, (raw, None)
     return metadata, None

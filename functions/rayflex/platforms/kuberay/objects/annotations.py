@@ -16,11 +16,14 @@ PRICES, MAX_REPLICAS = f"{PREFIX}prices", f"{PREFIX}max-replicas"
 SETTINGS = (MODE, POLICY, PRICES, MAX_REPLICAS)
 
 
+def words_of(text: str) -> list[str]:
+    return re.sub(r"[ \t]*=[ \t]*", "=", text).replace(",", " ").split()
+
+
 def merged(lineage: Sequence[Metadata], annotation: str) -> dict[str, str]:
     """Key by key, so that a cluster's own policy does not drop its namespace's spend cap."""
     text = " ".join(str(each.annotations.get(annotation, "")) for each in lineage)
-    words = re.sub(r"[ \t]*=[ \t]*", "=", text).replace(",", " ").split()
-    return pairs(words, f"The annotation {annotation}")
+    return pairs(words_of(text), f"The annotation {annotation}")
 
 
 def per_group(lineage: Sequence[Metadata], key: str, groups: Sequence[str]) -> dict[str, str]:
@@ -49,8 +52,7 @@ def mode_and_policy(lineage: Sequence[Metadata], spec: ClusterSpec) -> tuple[Mod
     policy = read_policy(
         merged(lineage, POLICY),
         f"The annotation {POLICY}",
-        # The defaults of KubeRay's own autoscaler.
-        idle_timeout=options.get("idleTimeoutSeconds", 60),
-        upscaling_speed=1 if options.get("upscalingMode") == "Conservative" else 1000,
+        idle_timeout=options.idle_timeout_seconds,
+        upscaling_speed=1 if options.upscaling_mode == "Conservative" else 1000,
     )
     return Mode(mode), policy

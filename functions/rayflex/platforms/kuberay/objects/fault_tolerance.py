@@ -8,20 +8,12 @@ from msgspec.structs import replace
 from rayflex.inputs.redis_settings import mistake, password_not_passed, storage
 from rayflex.model.redis import OWN_HOST, Address, Storage
 from rayflex.model.status import Finding
-from rayflex.platforms.kuberay.objects.head_settings import HeadSettings, Kept, Source, Variable
-from rayflex.platforms.kuberay.objects.kinds import Metadata, Part, read
-from rayflex.platforms.kuberay.objects.spec import ClusterSpec
+from rayflex.platforms.kuberay.objects.head_settings import HeadSettings, Kept, Source
+from rayflex.platforms.kuberay.objects.kinds import Metadata
+from rayflex.platforms.kuberay.objects.spec import ClusterSpec, FaultTolerance
 
 ENABLED, NAMESPACE = "ray.io/ft-enabled", "ray.io/external-storage-namespace"
 OPTIONS, ADDRESS = "gcsFaultToleranceOptions", "RAY_REDIS_ADDRESS"
-
-
-class Options(Part):
-    backend: str = "redis"
-    redis_address: str = ""
-    redis_username: Variable | None = None
-    redis_password: Variable | None = None
-    external_storage_namespace: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,16 +37,14 @@ def in_cluster(address: Address, namespace: str) -> tuple[str, str] | None:
 def read_fault_tolerance(
     metadata: Metadata, spec: ClusterSpec, head: HeadSettings
 ) -> tuple[Storage | None, RedisSources]:
-    raw, annotations = spec.gcs_fault_tolerance_options, metadata.annotations
-    options = None if raw is None else read(raw, Options, f"RayCluster {metadata.name}: {OPTIONS}")
-    is_annotated = str(annotations.get(ENABLED)).lower() == "true"
-    if options is None and not is_annotated and not head.variable(ADDRESS):
+    options = spec.gcs_fault_tolerance_options
+    if options is None and not metadata.says(ENABLED) and not head.variable(ADDRESS):
         return None, RedisSources()
-    mistakes = list(_mixed_styles(metadata, options, head, is_annotated=is_annotated))
+    mistakes = list(_mixed_styles(metadata, options, head))
     if options and options.backend == "rocksdb":
         return Storage(embedded=True, mistakes=tuple(mistakes)), RedisSources()
 
-    options = options or Options()
+    is_older_style, options = options is None, options or FaultTolerance()
     username, password = options.redis_username, options.redis_password
     sources = RedisSources(
         username.source if username else head.parameter("redis-username"),
@@ -64,23 +54,23 @@ def read_fault_tolerance(
         head.file("RAY_REDIS_CLIENT_KEY"),
     )
     held = [name for name in ("REDIS_PASSWORD", "RAY_REDIS_PASSWORD") if head.variable(name)]
-    if raw is None and held and not sources.password:
+    if is_older_style and held and not sources.password:
         fix = f"Add redis-password: ${held[0]} to the head's rayStartParams."
         mistakes.append(password_not_passed(held[0], fix))
-    elif raw is None and not sources.password and "$" in head.written("redis-password"):
+    elif is_older_style and not sources.password and "$" in head.written("redis-password"):
         message = "The head's redis-password names a variable that the head does not have."
         mistakes.append(mistake("redis-password", message, "Add it to the head's env."))
 
     address = options.redis_address or head.variable(ADDRESS)
     if address is None and not head.has_unseen_variables:
-        where = f"{OPTIONS}.redisAddress" if raw is not None else f"{ADDRESS} in the head's env"
+        where = f"{ADDRESS} in the head's env" if is_older_style else f"{OPTIONS}.redisAddress"
         message = "Fault tolerance is on, but no Redis is named, so nothing is stored."
         mistakes.append(mistake(ADDRESS, message, f"Set {where}."))
     # Left to itself, the operator uses the cluster's uid, which is no other's.
     namespace = (
         head.variable("RAY_external_storage_namespace")
         or options.external_storage_namespace
-        or annotations.get(NAMESPACE)
+        or metadata.annotations.get(NAMESPACE)
     )
 
     def full_name(address: Address) -> str:
@@ -93,11 +83,11 @@ def read_fault_tolerance(
 
 
 def _mixed_styles(
-    metadata: Metadata, options: Options | None, head: HeadSettings, *, is_annotated: bool
+    metadata: Metadata, options: FaultTolerance | None, head: HeadSettings
 ) -> Iterator[Finding]:
     """The operator rejects each of these, and says so only in an Event."""
     if options is None:
-        if not is_annotated:
+        if not metadata.says(ENABLED):
             message = f"{ADDRESS} is set, but the operator is not told that fault tolerance is on."
             fix = f'Use {OPTIONS}.redisAddress; before KubeRay 1.3, annotate {ENABLED}: "true".'
             yield mistake(ADDRESS, message, fix)
@@ -112,6 +102,6 @@ def _mixed_styles(
     if mixed := ", ".join(what for what, is_set in older.items() if is_set):
         message = f"{OPTIONS} is mixed with the older style, which the operator rejects: {mixed}."
         yield mistake(OPTIONS, message, f"Keep only {OPTIONS}, and move those values into it.")
-    if options.backend == "rocksdb" and options != Options("rocksdb"):
+    if options.backend == "rocksdb" and options != FaultTolerance("rocksdb"):
         what = "The rocksdb backend is mixed with settings for Redis, which the operator rejects."
         yield mistake(OPTIONS, what, "Remove the settings for Redis, or the backend.")

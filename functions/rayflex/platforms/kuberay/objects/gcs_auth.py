@@ -15,18 +15,18 @@ def token_source(name: str, spec: ClusterSpec, head: HeadSettings) -> Source:
     if own := head.variable("RAY_AUTH_TOKEN") or head.file("RAY_AUTH_TOKEN_PATH"):
         return None if head.variable("RAY_AUTH_MODE") == "disabled" else own
     options = spec.auth_options
-    if options.get("enableK8sTokenAuth"):
+    if options.enable_k8s_token_auth:
         return None  # GCS takes Kubernetes' own tokens, and ours would open far more than Ray
-    if options.get("mode") != "token":
+    if options.mode != "token":
         return Kept() if head.variable("RAY_AUTH_MODE") == "token" else None
     short = name[-LONGEST_NAME:]
     short = short if short[:1].isalpha() else f"r{short[1:]}"
-    return Kept("secrets", str(options.get("secretName") or short), "auth_token")
+    return Kept("secrets", options.secret_name or short, "auth_token")
 
 
 def tls_sources(name: str, spec: ClusterSpec, head: HeadSettings) -> list[Source]:
     """The authority, a certificate and its key; or nothing, without TLS."""
-    if spec.tls_options.get("enabled"):
+    if spec.tls_options.enabled:
         return [Kept("secrets", f"ray-worker-secret-{name}", key) for key in TLS_FILES.values()]
     if str(head.variable("RAY_USE_TLS")).lower() in ("1", "true"):
         return [head.file(variable) or Kept() for variable in TLS_FILES]

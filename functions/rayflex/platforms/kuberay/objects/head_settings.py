@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -78,7 +79,7 @@ class PodSettings(Part):
     volumes: list[_Volume] = []
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class HeadSettings:
     _pod: PodSettings = field(default_factory=PodSettings, repr=False)
     _parameters: dict[str, Scalar] = field(default_factory=dict, repr=False)
@@ -92,7 +93,8 @@ class HeadSettings:
     def has_unseen_variables(self) -> bool:
         return bool(self._pod.containers[0].env_from)
 
-    def variable(self, name: str) -> Source:
+    @cached_property
+    def _variables(self) -> dict[str, Source]:
         """Kubernetes fills in `$(NAME)` from the variables before it."""
         known: dict[str, Source] = {}
         for each in self._pod.containers[0].env:
@@ -103,7 +105,10 @@ class HeadSettings:
                 else:
                     source = (REFERENCE.fullmatch(source) and known.get(names[0])) or Kept()
             known[each.name] = source
-        return known.get(name)
+        return known
+
+    def variable(self, name: str) -> Source:
+        return self._variables.get(name)
 
     def written(self, parameter: str) -> str:
         return str(self._parameters.get(parameter, ""))

@@ -1,12 +1,14 @@
 """The fields of Kubernetes objects that Rayflex reads."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import datetime
 from typing import Annotated, TypeVar
 
 from msgspec import Meta, Struct, field
 
 from rayflex.inputs.validate import shaped, without_nulls
+from rayflex.model.errors import BadInput
 
 T = TypeVar("T")
 Time = Annotated[datetime, Meta(tz=True)]
@@ -21,6 +23,9 @@ GKE = "cloud.google.com/gke-"
 
 
 def read(raw: object, shape: type[T], where: str) -> T:
+    """A null is a key left out. The API sends hardly any, and dropping them doubles the cost."""
+    with suppress(BadInput):
+        return shaped(raw, shape, where)
     return shaped(without_nulls(raw), shape, where)
 
 
@@ -79,7 +84,7 @@ class Metadata(Part):
 
     @property
     def owner_name(self) -> str:
-        return self.owner.name if self.owner else self.label(OWNER_LABEL)
+        return owner.name if (owner := self.owner) else self.label(OWNER_LABEL)
 
     @property
     def created(self) -> float:
@@ -87,6 +92,9 @@ class Metadata(Part):
 
     def label(self, key: str) -> str:
         return str(self.labels.get(key, ""))
+
+    def says(self, annotation: str) -> bool:
+        return str(self.annotations.get(annotation)).lower() == "true"
 
 
 class Stated(Part):

@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import Annotated, Any
 
 from msgspec import Meta, to_builtins
@@ -37,7 +37,7 @@ WHAT_A_POD_IS = ("template", "rayStartParams", "resources", "labels")
 Count = Annotated[int, Meta(ge=0)]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class RayCluster:
     cluster: Cluster
     metadata: Metadata
@@ -49,7 +49,7 @@ class RayCluster:
     owner: Owner | None  # while that has a use for it
     hide: Callable[[str], str]  # masks the secrets that its spec has written out
 
-    @property
+    @cached_property
     def groups(self) -> dict[str, GroupSpec]:
         return {g.group_name: g for g in self.spec.worker_group_specs} if self.spec else {}
 
@@ -59,7 +59,7 @@ class RayCluster:
         condition = stated(self.status.conditions, "RayClusterProvisioned")
         return seconds(condition.last_transition_time) if condition.holds else 0
 
-    @property
+    @cached_property
     def to_delete(self) -> set[str]:
         return {n for group in self.groups.values() for n in group.scale_strategy.workers_to_delete}
 

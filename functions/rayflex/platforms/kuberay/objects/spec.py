@@ -4,6 +4,7 @@ from typing import Any
 
 from msgspec import field
 
+from rayflex.platforms.kuberay.objects.head_settings import Variable
 from rayflex.platforms.kuberay.objects.kinds import OPERATOR, Metadata, Part, Scalar, Stated, Time
 from rayflex.platforms.kuberay.objects.pod import PodSpec
 
@@ -48,17 +49,47 @@ class GroupSpec(Sizes):
         return 0 if self.suspend else max(self.min_replicas, min(replicas, self.max_replicas))
 
 
+class _Autoscaler(Part):
+    """With the defaults of KubeRay's own."""
+
+    idle_timeout_seconds: float = 60
+    upscaling_mode: str = ""
+    version: str = ""
+
+
+class _Auth(Part):
+    mode: str = ""
+    secret_name: str = ""
+    enable_k8s_token_auth: bool = field(default=False, name="enableK8sTokenAuth")
+
+
+class _NetworkPolicy(Part):
+    mode: str = ""
+
+
+class _Tls(Part):
+    enabled: bool = False
+
+
+class FaultTolerance(Part):
+    backend: str = "redis"
+    redis_address: str = ""
+    redis_username: Variable | None = None
+    redis_password: Variable | None = None
+    external_storage_namespace: str = ""
+
+
 class ClusterSpec(Part):
     head_group_spec: GroupSpec
     worker_group_specs: list[GroupSpec] = []
     suspend: bool | None = None
     enable_in_tree_autoscaling: bool = False
     managed_by: str = OPERATOR
-    autoscaler_options: dict[str, Any] = {}
-    auth_options: dict[str, Any] = {}
-    network_policy: dict[str, Any] | None = None
-    tls_options: dict[str, Any] = {}
-    gcs_fault_tolerance_options: dict[str, Any] | None = None
+    autoscaler_options: _Autoscaler = field(default_factory=_Autoscaler)
+    auth_options: _Auth = field(default_factory=_Auth)
+    network_policy: _NetworkPolicy | None = None
+    tls_options: _Tls = field(default_factory=_Tls)
+    gcs_fault_tolerance_options: FaultTolerance | None = None
 
 
 class ClusterStatus(Part):

@@ -33,7 +33,7 @@ def obstacles(
         yield obstacle(KUEUE_LABEL, "Kueue owns the count.", "Use assist.")
     if spec.managed_by != OPERATOR:
         yield obstacle("managedBy", f"{spec.managed_by} owns this cluster.", "Use assist.")
-    if spec.auth_options.get("enableK8sTokenAuth"):
+    if spec.auth_options.enable_k8s_token_auth:
         message = "GCS takes only Kubernetes' own tokens, and Rayflex sends it none."
         yield obstacle("enableK8sTokenAuth", message, "Use a token in a Secret, or use observe.")
     # From 1.1 the operator labels a job's cluster, and leaves its counts alone.
@@ -66,17 +66,17 @@ def remedies(metadata: Metadata, spec: ClusterSpec, status: ClusterStatus) -> di
         Cause.PERMISSION_DENIED: "Bind the role rayflex-secrets in its namespace. If it uses the "
         "installation's token, name it in RAYFLEX_TOKEN_FOR instead."
     }
-    if spec.auth_options.get("enableK8sTokenAuth"):
+    if spec.auth_options.enable_k8s_token_auth:
         found[Cause.PERMISSION_DENIED] = (
             "With authOptions.enableK8sTokenAuth, Rayflex cannot read GCS. Use a token in a Secret."
         )
-    if spec.network_policy is not None and spec.network_policy.get("mode") != "DenyAllEgress":
+    if spec.network_policy and spec.network_policy.mode != "DenyAllEgress":
         found[Cause.GCS_UNREACHABLE] = (
             "Its spec.networkPolicy admits only its own pods. Add an ingress rule there for the "
             "head's GCS port, from the functions' subnet."
         )
     if stated(status.conditions, "RayClusterProvisioned").holds:
-        if str(metadata.annotations.get(NO_NEW_HEAD)).lower() == "true":
+        if metadata.says(NO_NEW_HEAD):
             again = "Submit the job again." if is_a_jobs(metadata) else "Remove the annotation."
             found[Cause.HEAD_MISSING] = f"Under {NO_NEW_HEAD}, the operator makes no other. {again}"
         elif is_a_jobs(metadata):

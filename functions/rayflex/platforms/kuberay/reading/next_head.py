@@ -17,7 +17,7 @@ TWICE = "could run twice, since KubeRay submits a job again that a new head does
 
 def objections(api: Kubernetes, bundle: Bundle, inventory: Inventory) -> Iterator[str]:
     ray = bundle.ray
-    if str(ray.metadata.annotations.get(NO_NEW_HEAD)).lower() == "true":
+    if ray.metadata.says(NO_NEW_HEAD):
         yield f"under {NO_NEW_HEAD}, the operator makes no other."
     if is_a_jobs(ray.metadata):
         yield f"its job {TWICE}"

@@ -9,7 +9,6 @@ from typing import Any
 from msgspec.structs import replace
 
 from rayflex.clients.serve import probe_proxies
-from rayflex.inputs.validate import shaped
 from rayflex.model.cluster import Mode
 from rayflex.model.errors import BadInput
 from rayflex.model.ledger import Ledger
@@ -51,11 +50,8 @@ class Reader:
         self.groups = ray.cluster.groups  # priced, once its pods have been read
 
     def _list(self, resource: str, shape: type[T], **query: str) -> list[T]:
-        """Unlike a saved file, the API has no stray nulls; dropping them would double the cost."""
         at = path(resource, "" if resource == "nodes" else self.ray.metadata.namespace)
-        convert = shaped if shape in (Pod, KubeNode) else read
-        where = f"one of the {resource}"
-        return [convert(raw, shape, where) for raw in self.api.items(at, **query)]
+        return [read(raw, shape, f"one of the {resource}") for raw in self.api.items(at, **query)]
 
     def pods(self) -> dict[str, Pod]:
         found = self._list("pods", Pod, labelSelector=f"{CLUSTER_LABEL}={self.ray.cluster.name}")
@@ -63,7 +59,7 @@ class Reader:
 
     def _pod(self, name: str) -> Pod | None:
         raw = self.api.get(path("pods", self.ray.metadata.namespace, name))
-        return shaped(raw, Pod, "a pod") if raw else None
+        return read(raw, Pod, "a pod") if raw else None
 
     def _others(self, kind: type) -> list[Any]:
         """They only add reasons, as Events do, so one that is not served or allowed is left out."""
