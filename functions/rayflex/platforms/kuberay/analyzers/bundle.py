@@ -1,6 +1,6 @@
 """What analyzers are given: a RayCluster with the objects around it, from the API or a dump."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -9,7 +9,15 @@ from typing import Any
 
 from rayflex.inputs.logs.telling_line import Told
 from rayflex.inputs.masking import quoted
-from rayflex.platforms.kuberay.objects.kinds import KubeEvent, KubeNode, Metadata, Service, Taint
+from rayflex.model.machines import ROLES, Role
+from rayflex.platforms.kuberay.objects.kinds import (
+    CLUSTER_LABEL,
+    KubeEvent,
+    KubeNode,
+    Metadata,
+    Service,
+    Taint,
+)
 from rayflex.platforms.kuberay.objects.pod import Pod
 from rayflex.platforms.kuberay.objects.quantities import quantity
 from rayflex.platforms.kuberay.objects.ray_cluster import RayCluster
@@ -87,6 +95,21 @@ class Bundle:
             for pod in waiting
             if (told := [e for e in self.events_about("Pod", pod.metadata) if e.reason in SCALE_UP])
         }
+
+    @cached_property
+    def lacks_pods(self) -> bool:
+        """Has the operator made fewer than it should?"""
+        cluster, named = self.ray.cluster, self.ray.to_delete
+        workers = (pod for pod in self.pods if self.role_of(pod) is Role.WORKER)
+        made = Counter(pod.group for pod in workers if pod.metadata.name not in named)
+        is_short = any(made[group.name] < group.wanted for group in cluster.groups)
+        return not cluster.wants_none and (
+            is_short or Role.HEAD not in map(self.role_of, self.pods)
+        )
+
+    def role_of(self, pod: Pod) -> Role:
+        is_member = pod.metadata.label(CLUSTER_LABEL) == self.ray.cluster.name
+        return ROLES.get(pod.role, Role.OTHER) if is_member else Role.OTHER
 
     def probes_proxy(self, pod: Pod) -> bool:
         """As a RayService's worker does that runs and is not ready, if a dump lacks its probe."""

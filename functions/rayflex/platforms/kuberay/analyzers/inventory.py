@@ -2,28 +2,25 @@
 
 from msgspec.structs import replace
 
-from rayflex.model.machines import ROLES, Inventory, Machine, Phase, Role
+from rayflex.model.machines import Inventory, Machine, Phase
 from rayflex.model.status import Cause, Severity, Unknown
 from rayflex.platforms.kuberay.analyzers import pod_disruptions
 from rayflex.platforms.kuberay.analyzers.bundle import Bundle, newest_warning
 from rayflex.platforms.kuberay.analyzers.pods import trouble_of
 from rayflex.platforms.kuberay.analyzers.service import read_route
 from rayflex.platforms.kuberay.analyzers.table import OF_MISSING_PODS, notes_on
-from rayflex.platforms.kuberay.objects.kinds import CLUSTER_LABEL, is_spot, seconds
+from rayflex.platforms.kuberay.objects.kinds import is_spot, seconds
 from rayflex.platforms.kuberay.objects.pod import Pod
-from rayflex.platforms.kuberay.objects.spec import GroupSpec
 
 
 def read_inventory(bundle: Bundle) -> Inventory:
-    groups = bundle.ray.groups
     heads = (pod for pod in bundle.pods if pod.role == "head" and pod.is_ready)
     head_ready = max((seconds(p.condition("Ready").last_transition_time) for p in heads), default=0)
-
-    machines = [_machine(bundle, pod, groups.get(pod.group), head_ready) for pod in bundle.pods]
-    found = [finding for analyze in OF_MISSING_PODS for finding in analyze(bundle, machines)]
+    machines = tuple(_machine(bundle, pod, head_ready) for pod in bundle.pods)
+    found = [finding for analyze in OF_MISSING_PODS for finding in analyze(bundle)]
     findings = tuple(finding for finding in found if finding.severity is not Severity.INFO)
     notes = (*(finding for finding in found if finding not in findings), *notes_on(bundle))
-    return Inventory(tuple(machines), findings=findings, notes=notes, route=read_route(bundle))
+    return Inventory(machines, findings=findings, notes=notes, route=read_route(bundle))
 
 
 def no_cluster(bundle: Bundle) -> Unknown | None:
@@ -42,10 +39,9 @@ def no_cluster(bundle: Bundle) -> Unknown | None:
     return next(found, None)
 
 
-def _machine(bundle: Bundle, pod: Pod, group: GroupSpec | None, head_ready: float) -> Machine:
+def _machine(bundle: Bundle, pod: Pod, head_ready: float) -> Machine:
     node, is_named = bundle.nodes.get(pod.spec.node_name), pod.metadata.name in bundle.ray.to_delete
-    is_member = pod.metadata.label(CLUSTER_LABEL) == bundle.ray.cluster.name
-    trouble = trouble_of(bundle, pod)
+    group, trouble = bundle.ray.groups.get(pod.group), trouble_of(bundle, pod)
     if trouble and trouble.follows_head and trouble.patience:
         trouble = replace(trouble, since=max(trouble.since, head_ready))
     is_lost = trouble is not None and trouble.cause in (Cause.NODE_LOST, Cause.PREEMPTED)
@@ -53,7 +49,7 @@ def _machine(bundle: Bundle, pod: Pod, group: GroupSpec | None, head_ready: floa
     return Machine(
         id=pod.id,
         name=pod.metadata.name,
-        role=ROLES.get(pod.role, Role.OTHER) if is_member else Role.OTHER,
+        role=bundle.role_of(pod),
         group=pod.group,
         phase=_phase(pod, is_going=bundle.is_going(pod)),
         started=pod.placed,

@@ -1,14 +1,12 @@
 """Why the operator does not make a cluster's pods, or does not let the cluster go."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from rayflex.model.machines import Inventory, Machine, Role
 from rayflex.model.status import Cause, Finding, Severity
 from rayflex.platforms.kuberay.analyzers import pod_disruptions
 from rayflex.platforms.kuberay.analyzers.bundle import Bundle
 from rayflex.platforms.kuberay.objects.kinds import KubeEvent, seconds, stated
-from rayflex.platforms.kuberay.objects.ray_cluster import RayCluster
 
 LONGEST_RETRY = 1200.0  # the operator tries again, and says so again, more often than this
 # Under the same reasons as its failures, it gives these warnings, and carries on.
@@ -19,20 +17,12 @@ HEAD_ENDED = re.compile(r"Deleted head Pod .*Pod status: ")
 LOOP, LOOP_WINDOW, LOOP_OVER = 3, 3600.0, 600.0  # ends within a time; and a head that has lasted
 
 
-def lacks_pods(ray: RayCluster, machines: Sequence[Machine]) -> bool:
-    """Has the operator made fewer than it should?"""
-    if ray.cluster.wants_none:
-        return False
-    has_head = any(machine.role is Role.HEAD for machine in machines)
-    return not has_head or bool(Inventory(tuple(machines)).unmade(ray.cluster))
-
-
 def _warnings(bundle: Bundle) -> list[KubeEvent]:
     events = bundle.events_about("RayCluster", bundle.ray.metadata)
     return [event for event in events if not HARMLESS.search(event.text)]
 
 
-def rejected_spec(bundle: Bundle, machines: Sequence[Machine]) -> Iterator[Finding]:
+def rejected_spec(bundle: Bundle) -> Iterator[Finding]:
     """It tells of a bad spec once, and of a good one never.
 
     Nor does it write `observedGeneration` after an edit that changes nothing else in the status.
@@ -45,7 +35,7 @@ def rejected_spec(bundle: Bundle, machines: Sequence[Machine]) -> Iterator[Findi
     name, last = ray.cluster.name, invalid[-1]
     edits = (write for write in ray.metadata.managed_fields if not write.subresource)
     edited = max((seconds(write.time) for write in edits), default=0)
-    if lacks_pods(ray, machines) or unseen == 1:
+    if bundle.lacks_pods or unseen == 1:
         message = f"The operator rejects the RayCluster, and its status is stale: {last.text}"
         yield Finding(Cause.MISCONFIGURED, Severity.ERROR, name, message, "Correct the spec.")
     elif edited <= last.last_seen + 1:
@@ -53,12 +43,13 @@ def rejected_spec(bundle: Bundle, machines: Sequence[Machine]) -> Iterator[Findi
         yield Finding(Cause.MISCONFIGURED, Severity.INFO, name, message, "Check the spec for that.")
 
 
-def refused_pods(bundle: Bundle, machines: Sequence[Machine]) -> Iterator[Finding]:
+def refused_pods(bundle: Bundle) -> Iterator[Finding]:
     """A pod that is refused leaves only an Event. Old ones stay after they cease to matter."""
-    if not lacks_pods(ray := bundle.ray, machines):
+    if not bundle.lacks_pods:
         return
+    ray = bundle.ray
     name, namespace = ray.cluster.name, ray.metadata.namespace
-    newest = max((machine.started for machine in machines), default=0)
+    newest = max((pod.placed for pod in bundle.pods), default=0)
     said = [
         event.text
         for event in _warnings(bundle)
@@ -82,7 +73,7 @@ def refused_pods(bundle: Bundle, machines: Sequence[Machine]) -> Iterator[Findin
     yield Finding(cause, Severity.ERROR, name, f"The operator cannot create pods: {why}", remedy)
 
 
-def heads_made_again(bundle: Bundle, machines: Sequence[Machine]) -> Iterator[Finding]:
+def heads_made_again(bundle: Bundle) -> Iterator[Finding]:
     """Under `restartPolicy: Never` each is gone in seconds, and only the Events show the loop."""
     events, name = bundle.events_about("RayCluster", bundle.ray.metadata), bundle.ray.cluster.name
     ends = [
@@ -98,7 +89,7 @@ def heads_made_again(bundle: Bundle, machines: Sequence[Machine]) -> Iterator[Fi
         yield Finding(Cause.CRASH_LOOPING, Severity.ERROR, name, message, remedy, since)
 
 
-def stuck_deletion(bundle: Bundle, machines: Sequence[Machine]) -> Iterator[Finding]:
+def stuck_deletion(bundle: Bundle) -> Iterator[Finding]:
     ray, pods, now = bundle.ray, bundle.pods, bundle.now
     deleted, name = seconds(ray.metadata.deletion_timestamp), ray.cluster.name
     if not deleted or now < deleted + pod_disruptions.OVERDUE:

@@ -1,17 +1,16 @@
 """Every analyzer, but for those of a pod, which are in `pods.py`."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from msgspec.structs import replace
 
-from rayflex.model.machines import Machine
 from rayflex.model.status import Finding, Severity
 from rayflex.platforms.kuberay.analyzers import kueue, manifest, ray_cluster, service, versions
 from rayflex.platforms.kuberay.analyzers.bundle import Bundle
 from rayflex.platforms.kuberay.analyzers.owners import any_owner, ray_job, ray_service
 
-Analyzer = Callable[[Bundle, Sequence[Machine]], Iterator[Finding]]
+Analyzer = Callable[[Bundle], Iterator[Finding]]
 # Their alarms say why pods are missing, so conditions give them as the reason.
 OF_MISSING_PODS: list[Analyzer] = [
     ray_cluster.stuck_deletion,
@@ -20,7 +19,7 @@ OF_MISSING_PODS: list[Analyzer] = [
     ray_cluster.heads_made_again,
 ]
 # These also run for a cluster whose pods are not known, or that is not made yet.
-OF_SURROUNDINGS: list[Callable[[Bundle], Iterator[Finding]]] = [
+OF_SURROUNDINGS: list[Analyzer] = [
     manifest.rejected,
     manifest.unservable,
     manifest.no_room,

@@ -18,7 +18,6 @@ from rayflex.model.status import Cause, Finding, Unknown
 from rayflex.platforms.kuberay.analyzers.bundle import Bundle
 from rayflex.platforms.kuberay.analyzers.inventory import no_cluster, read_inventory
 from rayflex.platforms.kuberay.analyzers.kueue import is_queued
-from rayflex.platforms.kuberay.analyzers.ray_cluster import lacks_pods
 from rayflex.platforms.kuberay.analyzers.table import notes_on
 from rayflex.platforms.kuberay.dump.pod_logs import PodLogs
 from rayflex.platforms.kuberay.dump.scenes import Scene, scenes
@@ -121,7 +120,7 @@ def _with_pods(scene: Scene, bundle: Bundle) -> Saved:
     )
     inventory = read_inventory(bundle)
     failure = scene.hiding("pods", has_some=bool(others))
-    if failure and (not pods or lacks_pods(ray, inventory.machines)):
+    if failure and (not pods or bundle.lacks_pods):
         return _in_part(ray, inventory, failure, now)
     if not pods and not has_none:
         unknown = not_given(ray.cluster, "no pods were given.", _fetch(namespace), now)

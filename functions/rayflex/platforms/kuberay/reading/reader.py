@@ -12,7 +12,7 @@ from rayflex.clients.serve import probe_proxies
 from rayflex.model.cluster import Mode
 from rayflex.model.errors import BadInput
 from rayflex.model.ledger import Ledger
-from rayflex.model.machines import Inventory, Machine, Role
+from rayflex.model.machines import Inventory, Machine, Phase, Role
 from rayflex.model.route import Route
 from rayflex.model.signals import Signal
 from rayflex.model.status import Unknown
@@ -20,7 +20,7 @@ from rayflex.platforms.kuberay.access import Access
 from rayflex.platforms.kuberay.analyzers.bundle import Bundle, Nodes, by_subject
 from rayflex.platforms.kuberay.analyzers.inventory import read_inventory
 from rayflex.platforms.kuberay.analyzers.kueue import Workload
-from rayflex.platforms.kuberay.analyzers.ray_cluster import lacks_pods
+from rayflex.platforms.kuberay.analyzers.pods import trouble_of
 from rayflex.platforms.kuberay.analyzers.service import route_service
 from rayflex.platforms.kuberay.analyzers.table import KINDS
 from rayflex.platforms.kuberay.api import KubernetesError, path
@@ -113,21 +113,20 @@ class Reader:
         with suppress(KubernetesError):  # a role for one namespace cannot list them
             nodes = Nodes({node.metadata.name: node for node in self._list("nodes", KubeNode)})
             bundle = dataclasses.replace(bundle, nodes=nodes, has_all_nodes=True)
-        inventory = read_inventory(bundle)
-        machines = inventory.machines
-        is_wrong = lacks_pods(ray, machines) or any(m.trouble or not m.ready for m in machines)
+        is_wrong = bundle.lacks_pods or any(_is_unwell(bundle, pod) for pod in bundle.pods)
         is_behind = ray.status.observed_generation < ray.metadata.generation
         if is_wrong or is_behind or (ray.owner and not ray.owner.is_well):
             is_wrong |= not all(pod.is_ready for pod in bundle.submitters())
-            inventory = read_inventory(self.with_events(bundle, of_pods=is_wrong))
+            bundle = self.with_events(bundle, of_pods=is_wrong)
+        inventory = read_inventory(bundle)
         if self.access.prices:
             inventory, self.groups = priced(inventory, bundle, self.access.prices.table())
         machines, moves = inventory.machines, owners_counts(ray, pods, {})
         if ray.cluster.mode.includes(Mode.ASSIST):
             machines = with_lost_hosts(self.access, machines, pods, nodes, ledger, signals)
-            if any(m.role is Role.HEAD and not m.ready for m in machines):
-                objection = next(objections(self.api, bundle, inventory), "")
-                inventory = replace(inventory, no_restart=objection)
+            heads = (m for m in machines if m.role is Role.HEAD and m.phase is not Phase.STARTING)
+            if not all(head.ready for head in heads):
+                inventory = replace(inventory, no_restart=next(objections(self.api, bundle), ""))
         return replace(
             inventory,
             machines=machines,
@@ -155,6 +154,12 @@ class Reader:
             with suppress(KubernetesError):
                 events += self._list("events", KubeEvent, fieldSelector=f"involvedObject.{about}")
         return dataclasses.replace(bundle, events=by_subject(events))
+
+
+def _is_unwell(bundle: Bundle, pod: Pod) -> bool:
+    """In a way that Events may explain. One that crashes again and again is ready in between."""
+    has_rerun = any(status.restart_count for status in pod.statuses)
+    return not pod.runs_ray or (has_rerun and trouble_of(bundle, pod) is not None)
 
 
 def _with_proxies_asked(
