@@ -3,8 +3,8 @@
 The client's typed models cost far more to build than the few fields that Rayflex reads.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from functools import cached_property
 from typing import Any
 from urllib.parse import quote
@@ -20,6 +20,7 @@ from rayflex.model.status import Cause, Fault
 from rayflex.platforms.kuberay import gke
 
 PAGE = 500
+TRIES = 5  # of a guarded write. Each of the operator's own writes in between costs one.
 NAMES_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
 
 
@@ -209,5 +210,20 @@ def edit(op: str, pointer: str, value: object) -> Json:
     return {"op": op, "path": pointer, "value": value}
 
 
-def json_patch(api: Kubernetes, at: str, edits: list[Json]) -> None:
-    api.call("PATCH", at, edits, kind="json-patch+json", fieldManager="rayflex")
+def json_patch(api: Kubernetes, at: str, edits: list[Json], **options: str) -> None:
+    api.call("PATCH", at, edits, kind="json-patch+json", **{"fieldManager": "rayflex"} | options)
+
+
+def patch_as_read(
+    api: Kubernetes, at: str, edits_for: Callable[[Json | None], list[Json]], **options: str
+) -> list[Json]:
+    """The edits that it made. If another writes between the read and the patch, it starts again."""
+    for tries_left in reversed(range(TRIES)):
+        edits = edits_for(raw := api.get(at))
+        if raw is None or not edits:
+            break
+        guard = edit("test", "/metadata/resourceVersion", raw["metadata"]["resourceVersion"])
+        with ignoring(409, 422) if tries_left else nullcontext():
+            json_patch(api, at, [guard, *edits], **options)
+            return edits
+    return []

@@ -1,11 +1,11 @@
 """A RayJob or a RayService by itself: before it has a cluster, and after."""
 
 from collections.abc import Sequence
+from typing import NoReturn
 
 from msgspec.structs import replace
 
 from rayflex.model.cluster import Cluster, Mode
-from rayflex.model.control import Handover, Released, Wanted
 from rayflex.model.errors import BadInput
 from rayflex.model.ledger import Ledger
 from rayflex.model.signals import Signal
@@ -14,7 +14,6 @@ from rayflex.platforms.kuberay.analyzers.inventory import no_cluster
 from rayflex.platforms.kuberay.analyzers.table import notes_on
 from rayflex.platforms.kuberay.objects.owner import Owner
 from rayflex.platforms.kuberay.site import KubeRaySite
-from rayflex.ports import Proposal
 
 TOLD_FOR = 3600.0  # a job that has failed may stay for ever, and its alert must not
 SETTLING = 60.0  # the operator makes a cluster well within this
@@ -47,11 +46,7 @@ class OwnerSite(KubeRaySite):
         notes = notes_on(bundle)
         return replace(no_cluster(bundle) or absent, notes=(*notes, *self.logs.notes))
 
-    def handover(self, *, back: bool) -> Handover:
+    def _refuse(self, *_: object, **__: object) -> NoReturn:
         raise BadInput(f"{self.cluster.owner} is no cluster. Name its RayCluster.")
 
-    def change(self, wanted: Wanted) -> Proposal:
-        raise BadInput(f"{self.cluster.owner} is no cluster. Name its RayCluster.")
-
-    def release(self, ledger: Ledger, now: float) -> Released:
-        raise BadInput(f"{self.cluster.owner} is no cluster. Name its RayCluster.")
+    handover = change = release = _refuse

@@ -8,15 +8,19 @@ from rayflex.model.control import Released
 from rayflex.model.ledger import Ledger
 from rayflex.platforms.kuberay.actions.conditions import DEPLOYED, LOCAL, apply_conditions
 from rayflex.platforms.kuberay.actions.route_label import POINTER
-from rayflex.platforms.kuberay.api import Kubernetes, KubernetesError, edit, json_patch, path
+from rayflex.platforms.kuberay.api import (
+    TRIES,
+    Kubernetes,
+    edit,
+    patch_as_read,
+    path,
+)
 from rayflex.platforms.kuberay.objects.annotations import CONDITIONS, PREFIX
 from rayflex.platforms.kuberay.objects.kinds import ROUTE_LABEL
 from rayflex.platforms.kuberay.objects.pod import Pod
 from rayflex.platforms.kuberay.objects.ray_cluster import RayCluster
 from rayflex.platforms.kuberay.owners import owner_path
 from rayflex.rules import wording
-
-TRIES = 5
 
 
 def _pointer(key: str) -> str:
@@ -26,19 +30,16 @@ def _pointer(key: str) -> str:
 def _edit(
     api: Kubernetes, at: str, uid: str, edits_for: Callable[[Json], list[Json]]
 ) -> list[Json]:
-    """Reads and patches until nothing is left to do, since others write meanwhile."""
+    """Until nothing is left to do: an edit leaves a record of its writer, which goes in turn."""
+
+    def if_same(raw: Json | None) -> list[Json]:
+        return edits_for(raw) if raw and raw["metadata"]["uid"] == uid else []
+
     made: list[Json] = []
-    for tries_left in reversed(range(TRIES)):
-        raw = api.get(at)
-        if raw is None or raw["metadata"]["uid"] != uid or not (edits := edits_for(raw)):
+    for _ in range(TRIES):
+        if not (edits := patch_as_read(api, at, if_same)):
             break
-        guard = edit("test", "/metadata/resourceVersion", raw["metadata"]["resourceVersion"])
-        try:
-            json_patch(api, at, [guard, *edits])
-            made += edits
-        except KubernetesError as error:
-            if error.status not in (409, 422) or not tries_left:
-                raise
+        made += edits
     return made
 
 

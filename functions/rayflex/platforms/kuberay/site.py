@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from rayflex.clients.gcs.client import connect
 from rayflex.clients.serve import serve_setup
-from rayflex.inputs.validate import Json
 from rayflex.model.actions import Launch, Remove, Reroute, RestartHead, Tidy, WriteConditions
 from rayflex.model.cluster import DASHBOARD_PORT, Cluster, Mode
 from rayflex.model.control import Handover, Released, Wanted
@@ -19,14 +18,14 @@ from rayflex.model.redis import Address, Redis
 from rayflex.model.route import ServeSetup
 from rayflex.model.signals import Signal
 from rayflex.model.status import Cause, Unknown
-from rayflex.platforms.kuberay import handover, permissions, redis, release
+from rayflex.platforms.kuberay import permissions, redis, release
 from rayflex.platforms.kuberay.actions import replicas
 from rayflex.platforms.kuberay.actions.conditions import write_conditions
 from rayflex.platforms.kuberay.actions.pods import delete_pod
 from rayflex.platforms.kuberay.actions.route_label import set_route_label
 from rayflex.platforms.kuberay.api import KubernetesError, path
+from rayflex.platforms.kuberay.change import handover
 from rayflex.platforms.kuberay.change.proposal import proposal
-from rayflex.platforms.kuberay.objects.pod import Pod
 from rayflex.platforms.kuberay.objects.ray_cluster import UNREADABLE_SPEC, RayCluster
 from rayflex.platforms.kuberay.owners import owner_path
 from rayflex.platforms.kuberay.reading.reader import Reader
@@ -52,8 +51,7 @@ class KubeRaySite(Reader):
     def gcs(self, address: str) -> AbstractContextManager[Gcs]:
         return connect(address, self.access.secrets.credentials(self.ray))
 
-    def _as_it_stands(self) -> tuple[Json, Json | None, list[Pod]]:
-        """Both as they are written."""
+    def _standing(self) -> handover.Standing:
         if self.ray.spec is None:
             raise BadInput(f"The spec of {self.cluster.name} cannot be read. See `rayflex status`.")
         namespace, name = self.ray.metadata.namespace, self.cluster.name
@@ -61,10 +59,11 @@ class KubeRaySite(Reader):
         owner = self.api.get(at) if (at := owner_path(self.ray.metadata)) else None
         if owner and owner["kind"] == "RayService" and not self.ray.service:
             raise BadInput(f"{name} is being replaced. Name its RayService's new cluster.")
-        return raw, owner, [pod for pod in self.pods().values() if pod.role == "head"]
+        heads = [pod for pod in self.pods().values() if pod.role == "head"]
+        return handover.Standing(self.api.context, self.ray, raw, owner, heads)
 
     def handover(self, *, back: bool) -> Handover:
-        return handover.parts(self.api.context, self.ray, *self._as_it_stands(), back=back)
+        return handover.parts(self._standing(), back=back)
 
     def change(self, wanted: Wanted) -> Proposal:
         def priced(ray: RayCluster) -> Cluster:
@@ -73,7 +72,7 @@ class KubeRaySite(Reader):
                 site.inventory(Ledger(), (), self.access.clock())
             return site.cluster
 
-        return proposal(self.api, self.ray, *self._as_it_stands(), wanted, priced)
+        return proposal(self.api, self._standing(), wanted, priced)
 
     def release(self, ledger: Ledger, now: float) -> Released:
         return release.release(self.api, self.ray, self.pods(), ledger)

@@ -13,12 +13,11 @@ from rayflex.inputs.validate import Json
 from rayflex.model.actions import DONE, SKIPPED, Outcome, Result
 from rayflex.model.status import Condition, Status
 from rayflex.model.times import format_time
-from rayflex.platforms.kuberay.api import Kubernetes, KubernetesError, path
+from rayflex.platforms.kuberay.api import TRIES, Kubernetes, KubernetesError, path
 from rayflex.platforms.kuberay.objects.annotations import CONDITIONS, PREFIX
 from rayflex.platforms.kuberay.objects.kinds import Write
 from rayflex.platforms.kuberay.objects.ray_cluster import RayCluster
 
-TRIES = 5  # each of the operator's own writes in between costs one
 # As field managers. By the first, a local installation knows to leave a cluster alone.
 DEPLOYED, LOCAL = "rayflex-deployed", "rayflex"
 KIND = {"apiVersion": "ray.io/v1", "kind": "RayCluster"}
@@ -30,8 +29,8 @@ def _whole_seconds(time: float) -> str:
 
 def as_seen_by(ray: RayCluster, manager: str) -> RayCluster:
     """A deployed installation writes its conditions once even if they are there, as its mark."""
-    is_marked, operator = any(w.manager == DEPLOYED for w in _writers(ray)), ray.cluster.operator
-    if operator is None or is_marked == (manager == DEPLOYED):
+    is_marked, operator = any(w.manager == DEPLOYED for w in _writers(ray)), ray.cluster.resource
+    if is_marked == (manager == DEPLOYED):
         return ray
     seen = replace(operator, served_elsewhere=True) if is_marked else replace(operator, stated=())
     return with_fields(ray, cluster=replace(ray.cluster, operator=seen))
@@ -57,8 +56,7 @@ def write_conditions(
     except KubernetesError as error:
         outcome = error.outcome
     if outcome.result in (Result.DONE, Result.FAILED):
-        stated = ray.cluster.operator.stated if ray.cluster.operator else ()
-        before = {(c.type, c.status, c.reason) for c in stated}
+        before = {(c.type, c.status, c.reason) for c in ray.cluster.resource.stated}
         for c in conditions:
             if (c.type, c.status, c.reason) not in before:
                 with suppress(KubernetesError):  # 409 if an earlier round made this very Event

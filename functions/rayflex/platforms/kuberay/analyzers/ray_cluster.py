@@ -83,7 +83,7 @@ def heads_made_again(bundle: Bundle) -> Iterator[Finding]:
     is_over = bundle.ray.cluster.wants_none or (bundle.head and bundle.head.runs_ray)
     if is_recent and not is_over and sum(event.times for event in ends) >= LOOP:
         message = "Each head pod fails, and the operator makes another."
-        place = f"-n {bundle.ray.metadata.namespace} -l ray.io/cluster={name},ray.io/node-type=head"
+        place = f"-n {bundle.ray.metadata.namespace} -l {bundle.ray.head_selector}"
         remedy = f"Catch one's log before it goes: kubectl logs {place} --all-containers"
         since = min(event.first_seen for event in ends)
         yield Finding(Cause.CRASH_LOOPING, Severity.ERROR, name, message, remedy, since)

@@ -1,7 +1,7 @@
 """What a change of a RayCluster's settings comes to, and the handover that it may take."""
 
 import shlex
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from msgspec.structs import replace
@@ -11,17 +11,17 @@ from rayflex.model.cluster import Cluster, Mode
 from rayflex.model.control import Step, Wanted, differences
 from rayflex.model.errors import BadInput
 from rayflex.model.status import Severity
-from rayflex.platforms.kuberay import handover
 from rayflex.platforms.kuberay.api import Kubernetes
-from rayflex.platforms.kuberay.change import settings
-from rayflex.platforms.kuberay.change.writes import Write, delete_head, settings_of
+from rayflex.platforms.kuberay.change import handover, settings
+from rayflex.platforms.kuberay.change.writes import Write, annotated, delete_head, settings_of
 from rayflex.platforms.kuberay.objects.annotations import MODE
-from rayflex.platforms.kuberay.objects.pod import Pod
 from rayflex.platforms.kuberay.objects.ray_cluster import RayCluster, read_ray_cluster
 from rayflex.platforms.kuberay.objects.unsupported import RAYS_OWN
 from rayflex.platforms.kuberay.owners import ancestors
 from rayflex.ports import Act, Proposal
 from rayflex.rules.handover import rest_of_mode
+
+Writes = dict[str, tuple[Json, settings.Annotations]]  # by kind: the object, and its new settings
 
 
 def _grant(context: str, mode: Mode, wanted: Wanted) -> Step:
@@ -37,39 +37,32 @@ def _grant(context: str, mode: Mode, wanted: Wanted) -> Step:
     )
 
 
-def _no_edits(raw: Json) -> list[Json]:
-    return []
-
-
 def _acts(
-    api: Kubernetes, writes: dict[str, tuple[Json, settings.Annotations]], way: handover.Way | None
+    api: Kubernetes, ray: RayCluster, writes: Writes, way: handover.Way | None
 ) -> Iterator[Act]:
     """Each object's mode and spec change together, so no new cluster has only one of them."""
     for kind, (raw, annotations) in writes.items():
         patch = way.patches.get(kind) if way else None
-        write = Write(api, raw, annotations, handover.edits_in if patch else _no_edits)
+        write = Write(api, raw, annotations, hands_over=bool(patch))
         what = f"Annotate the {kind} {raw['metadata']['name']}."
         if patch:
             what = f"{what[:-1]}, and turn Ray's autoscaler off in it. {patch.what}"
         if write.is_needed:
             yield Act(Step(what), write, partial(write, True))
     if way and way.restart:
-        metadata = writes["RayCluster"][0]["metadata"]
-        delete = partial(delete_head, api, metadata["namespace"], metadata["name"])
+        delete = partial(delete_head, api, ray)
         finish = f"Nothing scales it until the head is restarted. Run: {way.restart.command}"
         yield Act(way.restart, delete, partial(delete, True), finish)
 
 
 def proposal(
     api: Kubernetes,
-    ray: RayCluster,
-    raw: Json,
-    owner: Json | None,
-    heads: Sequence[Pod],
+    standing: handover.Standing,
     wanted: Wanted,
     priced: Callable[[RayCluster], Cluster],
 ) -> Proposal:
     """The owner is written too, since it gives its next cluster a copy of its own annotations."""
+    _, ray, raw, owner, _ = standing
     above, unread, parent = ancestors(api, raw)
     lineage = [{k: str(v) for k, v in each.annotations.items()} for each in reversed(above)]
     before = settings.by_name([*lineage, settings_of(raw)])
@@ -77,16 +70,14 @@ def proposal(
     targets = filter(None, (owner, raw))
     writes = {t["kind"]: (t, settings.rewritten(settings_of(t), wanted)) for t in targets}
     own, notes = writes["RayCluster"][1], []
-    way = handover.way(api.context, ray, raw, owner, heads) if wanted.mode is Mode.MANAGE else None
+    way = handover.way(standing) if wanted.mode is Mode.MANAGE else None
     if way and way.goes_on:
         own[MODE] = str(way.goes_on)
         notes.append(f"The present cluster stays in {way.goes_on}, and its successor is managed.")
     if owner and above:
         lineage[-1] = settings.rewritten(lineage[-1], wanted)
         above[0] = replace(above[0], annotations=dict(lineage[-1]))
-    annotations = raw["metadata"].get("annotations") or {}
-    others = {key: value for key, value in annotations.items() if key not in settings_of(raw)}
-    changed = raw | {"metadata": raw["metadata"] | {"annotations": others | own}}
+    changed = raw | {"metadata": raw["metadata"] | {"annotations": annotated(raw, own)}}
     result = read_ray_cluster(changed, ray.cluster.key, above, unread, parent)
     for note in result.cluster.resource.notes:
         if note.severity is Severity.ERROR and note.subject == ray.cluster.name:
@@ -96,11 +87,8 @@ def proposal(
     notes += [f"{n}={after[n]} still comes from its namespace." for n in wanted.unset if n in after]
     found = differences(before, after)
     if owner:
-        theirs = (
-            settings.by_name([settings_of(owner)]),
-            settings.by_name([writes[owner["kind"]][1]]),
-        )
-        only_there = (d for d in differences(*theirs) if d.name not in {e.name for e in found})
+        old, new = (settings.by_name([s]) for s in (settings_of(owner), writes[owner["kind"]][1]))
+        only_there = (d for d in differences(old, new) if d.name not in {e.name for e in found})
         found += [d._replace(name=f"{d.name} of {ray.cluster.owner}") for d in only_there]
     lasting = [each for each in result.cluster.obstacles if each.subject not in RAYS_OWN]
     return Proposal(
@@ -108,7 +96,7 @@ def proposal(
         priced(result),
         found,
         _grant(api.context, wanted.mode or result.cluster.mode, wanted),
-        list(_acts(api, writes, way)),
+        list(_acts(api, ray, writes, way)),
         warning=way.warning if way else "",
         obstacles=way.obstacles if way and way.warning else lasting if way else (),
         notes=notes,

@@ -1,16 +1,15 @@
 """Patches that fail if someone else has changed what they rest on."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from rayflex.inputs.validate import Json
 from rayflex.model.errors import Unavailable
-from rayflex.platforms.kuberay.api import Kubernetes, KubernetesError, edit, ignoring, path
+from rayflex.platforms.kuberay.api import Kubernetes, edit, ignoring, patch_as_read, path
 from rayflex.platforms.kuberay.change.settings import Annotations
+from rayflex.platforms.kuberay.change.spec_edits import edits_in
 from rayflex.platforms.kuberay.objects.annotations import SETTINGS
-from rayflex.platforms.kuberay.objects.kinds import CLUSTER_LABEL
+from rayflex.platforms.kuberay.objects.ray_cluster import RayCluster
 
-TRIES = 5
 # Not the functions' name: what they write on a RayService is a copy, which they may take back.
 MANAGER = "rayflex-set"
 
@@ -20,53 +19,50 @@ def settings_of(raw: Json) -> Annotations:
     return {key: annotations[key] for key in SETTINGS if key in annotations}
 
 
-def _dry(is_trial: bool) -> Json:
-    return {"dryRun": "All"} if is_trial else {}
+def annotated(raw: Json, settings: Annotations) -> Annotations:
+    """Its annotations, with these settings in place of its own."""
+    annotations = raw["metadata"].get("annotations") or {}
+    return {key: value for key, value in annotations.items() if key not in SETTINGS} | settings
 
 
 @dataclass(frozen=True)
 class Write:
-    """Of one object's settings, and of its spec with them."""
+    """Of one object's settings; and of its spec with them, if it `hands_over`."""
 
     api: Kubernetes
     seen: Json
     settings: Annotations
-    spec_edits: Callable[[Json], list[Json]]
+    hands_over: bool
 
     @property
     def is_needed(self) -> bool:
-        return self.settings != settings_of(self.seen) or bool(self.spec_edits(self.seen))
+        return self.settings != settings_of(self.seen) or bool(self._spec_edits(self.seen))
+
+    def _spec_edits(self, raw: Json) -> list[Json]:
+        return edits_in(raw) if self.hands_over else []
 
     def _basis(self, raw: Json) -> object:
-        return raw["metadata"]["uid"], settings_of(raw), self.spec_edits(raw)
+        """The operator writes a status at any time, and that is no reason to give up."""
+        return raw["metadata"]["uid"], settings_of(raw), self._spec_edits(raw)
 
     def __call__(self, is_trial: bool = False) -> None:
-        """The operator writes a status at any time, and that is no reason to give up."""
         kind, metadata = self.seen["kind"], self.seen["metadata"]
-        at = path(f"{kind.lower()}s", metadata["namespace"], metadata["name"])
-        options = {"kind": "json-patch+json", "fieldManager": MANAGER, **_dry(is_trial)}
-        for tries_left in reversed(range(TRIES)):
-            if (raw := self.api.get(at)) is None or self._basis(raw) != self._basis(self.seen):
+
+        def edits(raw: Json | None) -> list[Json]:
+            if raw is None or self._basis(raw) != self._basis(self.seen):
                 what = f"Someone else has just changed the {kind} {metadata['name']}"
                 raise Unavailable(f"{what}, and that stands. Run this again.")
-            annotations = raw["metadata"].get("annotations") or {}
-            others = {key: value for key, value in annotations.items() if key not in SETTINGS}
-            edits = [
-                edit("test", "/metadata/resourceVersion", raw["metadata"]["resourceVersion"]),
-                edit("add", "/metadata/annotations", others | self.settings),
-                *self.spec_edits(raw),
-            ]
-            try:
-                self.api.call("PATCH", at, edits, **options)
-                return
-            except KubernetesError as error:
-                if error.status not in (409, 422) or not tries_left:
-                    raise
+            annotate = edit("add", "/metadata/annotations", annotated(raw, self.settings))
+            return [annotate, *self._spec_edits(raw)]
+
+        at = path(f"{kind.lower()}s", metadata["namespace"], metadata["name"])
+        trial = {"dryRun": "All"} if is_trial else {}
+        patch_as_read(self.api, at, edits, fieldManager=MANAGER, **trial)
 
 
-def delete_head(api: Kubernetes, namespace: str, cluster: str, is_trial: bool = False) -> None:
-    selector = f"{CLUSTER_LABEL}={cluster},ray.io/node-type=head"
-    for pod in list(api.items(path("pods", namespace), labelSelector=selector)):
+def delete_head(api: Kubernetes, ray: RayCluster, is_trial: bool = False) -> None:
+    namespace = ray.metadata.namespace
+    for pod in list(api.items(path("pods", namespace), labelSelector=ray.head_selector)):
         options: Json = {"preconditions": {"uid": pod["metadata"]["uid"]}}
         options |= {"dryRun": ["All"]} if is_trial else {}
         with ignoring(404, 409):  # it has gone by itself

@@ -25,7 +25,16 @@ from rayflex.platforms.kuberay.objects.group_resources import (
     group_resources,
 )
 from rayflex.platforms.kuberay.objects.head_settings import HeadSettings
-from rayflex.platforms.kuberay.objects.kinds import Metadata, Stated, is_spot, read, seconds, stated
+from rayflex.platforms.kuberay.objects.kinds import (
+    CLUSTER_LABEL,
+    ROLE_LABEL,
+    Metadata,
+    Stated,
+    is_spot,
+    read,
+    seconds,
+    stated,
+)
 from rayflex.platforms.kuberay.objects.owner import Owner
 from rayflex.platforms.kuberay.objects.ray_service import RayService, disagreements
 from rayflex.platforms.kuberay.objects.secret_values import hiding
@@ -52,6 +61,10 @@ class RayCluster:
     @cached_property
     def groups(self) -> dict[str, GroupSpec]:
         return {g.group_name: g for g in self.spec.worker_group_specs} if self.spec else {}
+
+    @property
+    def head_selector(self) -> str:
+        return f"{CLUSTER_LABEL}={self.cluster.name},{ROLE_LABEL}=head"
 
     @property
     def provisioned(self) -> float:
