@@ -38,11 +38,10 @@ def owners(
                 owner = read_owner(kind, raw, f"a {kind}")
                 namespace, name = owner.metadata.namespace, owner.metadata.name
                 exists = (used := key_of(namespace, owner.uses)) in clusters
+                times = (now, now - LAST_ROUNDS)
                 yield Owning(
                     key_of(namespace, f"{kind.lower()}/{name}"),
                     used if exists and not owner.selected else "",
-                    any(
-                        is_watched(owner, at, has_cluster=exists) for at in (now, now - LAST_ROUNDS)
-                    ),
+                    any(is_watched(owner, at, has_cluster=exists) for at in times),
                     owner.has_succeeded,
                 )

@@ -1,5 +1,6 @@
 """Deleting one pod, by its uid."""
 
+from rayflex.inputs.validate import Json
 from rayflex.model.actions import DONE, Outcome
 from rayflex.model.machines import Machine, Phase
 from rayflex.platforms.kuberay.api import Kubernetes, KubernetesError, path
@@ -7,10 +8,9 @@ from rayflex.platforms.kuberay.api import Kubernetes, KubernetesError, path
 
 def delete_pod(api: Kubernetes, namespace: str, machine: Machine) -> Outcome:
     """By force only where its VM is gone. Otherwise its kubelet says when it has ended."""
-    is_forced = machine.phase is Phase.STOPPED and not machine.ray_ended
-    options = {"preconditions": {"uid": machine.id}} | (
-        {"gracePeriodSeconds": 0} if is_forced else {}
-    )
+    options: Json = {"preconditions": {"uid": machine.id}}
+    if machine.phase is Phase.STOPPED and not machine.ray_ended:
+        options["gracePeriodSeconds"] = 0
     try:
         api.call("DELETE", path("pods", namespace, machine.name), options)
     except KubernetesError as error:

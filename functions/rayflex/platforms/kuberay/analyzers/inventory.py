@@ -9,13 +9,13 @@ from rayflex.platforms.kuberay.analyzers.bundle import Bundle, newest_warning
 from rayflex.platforms.kuberay.analyzers.pods import trouble_of
 from rayflex.platforms.kuberay.analyzers.service import read_route
 from rayflex.platforms.kuberay.analyzers.table import OF_MISSING_PODS, notes_on
-from rayflex.platforms.kuberay.objects.kinds import is_spot, seconds
+from rayflex.platforms.kuberay.objects.kinds import is_spot
 from rayflex.platforms.kuberay.objects.pod import Pod
 
 
 def read_inventory(bundle: Bundle) -> Inventory:
     heads = (pod for pod in bundle.pods if pod.role == "head" and pod.is_ready)
-    head_ready = max((seconds(p.condition("Ready").last_transition_time) for p in heads), default=0)
+    head_ready = max((p.condition("Ready").since for p in heads), default=0)
     machines = tuple(_machine(bundle, pod, head_ready) for pod in bundle.pods)
     found = [finding for analyze in OF_MISSING_PODS for finding in analyze(bundle)]
     findings = tuple(finding for finding in found if finding.severity is not Severity.INFO)

@@ -70,10 +70,9 @@ def _reasons(bundle: Bundle, workload: Workload) -> Iterator[tuple[str, bool]]:
     checks = [check for check in workload.status.admission_checks if check.state != "Ready"]
     own = _owned(bundle, ProvisioningRequest, workload.metadata.name) if checks else []
     if request := max(own, key=lambda request: request.metadata.created, default=None):
-        failed, provisioned = (
-            stated(request.status.conditions, t) for t in ("Failed", "Provisioned")
-        )
-        if said := (failed if failed.holds else provisioned).message:
+        failed = stated(request.status.conditions, "Failed")
+        last = failed if failed.holds else stated(request.status.conditions, "Provisioned")
+        if said := last.message:
             yield f"Its ProvisioningRequest {request.metadata.name} says: {said}", failed.holds
     reserved = stated(workload.status.conditions, "QuotaReserved")
     for check in (check for check in checks if check.message):
@@ -87,12 +86,8 @@ def _reasons(bundle: Bundle, workload: Workload) -> Iterator[tuple[str, bool]]:
 
 
 def _finding(bundle: Bundle, workload: Workload) -> Finding:
-    reasons, name, since = (
-        [*_reasons(bundle, workload)],
-        workload.metadata.name,
-        workload.metadata.created,
-    )
-    why, is_refused = max(reasons, key=lambda reason: reason[1])
+    name, since = workload.metadata.name, workload.metadata.created
+    why, is_refused = max(_reasons(bundle, workload), key=lambda reason: reason[1])
     cause, remedy = str(Cause.SCHEDULING_GATED), "None: it waits its turn."
     look = f"kubectl -n {workload.metadata.namespace} describe workload {name}"
     if (told := telling_line(why)) and told.cause:

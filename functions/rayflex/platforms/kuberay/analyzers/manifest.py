@@ -31,7 +31,7 @@ class ResourceQuota(Part):
     spec: _Limits = field(default_factory=_Limits)
 
 
-def _mistake(subject: str, message: str, remedy: str) -> Finding:
+def mistake(subject: str, message: str, remedy: str) -> Finding:
     return Finding(Cause.MISCONFIGURED, Severity.WARNING, subject, message, remedy)
 
 
@@ -44,14 +44,14 @@ def rejected(bundle: Bundle) -> Iterator[Finding]:
     name, most = ray.metadata.name or ray.metadata.generate_name + GENERATED, LONGEST_NAMES[kind]
     if len(name) > most:
         message = f"The name {name} has {len(name)} characters, and a {kind}'s may have {most}."
-        yield _mistake(name, message, "Shorten it.")
+        yield mistake(name, message, "Shorten it.")
     elif not LABEL.fullmatch(name):
         message = f"The operator cannot name a Service after {name}."
-        yield _mistake(name, message, "Use lower-case letters, digits and dashes, a letter first.")
+        yield mistake(name, message, "Use lower-case letters, digits and dashes, a letter first.")
     job = owner.spec if isinstance(owner, RayJob) else None
     if job and job.suspend and not job.shutdown_after_job_finishes:
         message = "The operator rejects a suspended RayJob that would keep its cluster."
-        yield _mistake(name, message, "Set shutdownAfterJobFinishes to true.")
+        yield mistake(name, message, "Set shutdownAfterJobFinishes to true.")
 
 
 def _service(ray: RayCluster) -> RayService | None:
@@ -68,7 +68,7 @@ def unservable(bundle: Bundle) -> Iterator[Finding]:
         message = (
             f"The head's container lists no port named serve, so RayService {name} gets no Service."
         )
-        yield _mistake(name, message, "Add a port named serve, at 8000 unless Serve uses another.")
+        yield mistake(name, message, "Add a port named serve, at 8000 unless Serve uses another.")
     probed = [
         group.group_name
         for group in ray.groups.values()
@@ -101,14 +101,10 @@ def _room(bundle: Bundle) -> Iterator[tuple[str, Scalar, str, str]]:
     """Each limit: what it is on, its amount, whose it is, and the cause if it is met."""
     for quota in bundle.others(ResourceQuota, frozenset()):
         if not (quota.spec.scopes or quota.spec.scope_selector):
+            whose = f"the ResourceQuota {quota.metadata.name} allows"
             for name, most in sorted(quota.spec.hard.items()):
                 key = name if "." in name or name == "pods" else f"requests.{name}"
-                yield (
-                    key,
-                    most,
-                    f"the ResourceQuota {quota.metadata.name} allows",
-                    Cause.QUOTA_EXCEEDED,
-                )
+                yield key, most, whose, Cause.QUOTA_EXCEEDED
     for name in ("nvidia.com/gpu", "google.com/tpu"):
         offers = (node.status.allocatable.get(name, 0) for node in bundle.nodes.values())
         if total := sum(quantity(offer, name) for offer in offers):
@@ -133,4 +129,4 @@ def no_room(bundle: Bundle) -> Iterator[Finding]:
     fixed = ray.spec.head_group_spec.head_service
     if is_doubled and fixed and fixed.metadata.name:
         message = f"In an upgrade, both clusters would need the Service {fixed.metadata.name}."
-        yield _mistake(name, message, f"Remove headService.metadata.name, {IN_PLACE}")
+        yield mistake(name, message, f"Remove headService.metadata.name, {IN_PLACE}")

@@ -48,12 +48,12 @@ def _spec(pod: Pod, status: ContainerStatus) -> Container:
     return specs.get(status.name, Container(status.name))
 
 
-def _since(pod: Pod) -> float:
-    return seconds(pod.condition("Ready").last_transition_time, pod.created)
+def _needs_gcs(pod: Pod, status: ContainerStatus) -> bool:
+    return status.name in ("wait-gcs-ready", pod.spec.containers[0].name)
 
 
 def _killed_for_memory(bundle: Bundle, pod: Pod, status: ContainerStatus) -> Trouble | None:
-    end = status.state.terminated or status.last_state.terminated
+    end = status.last_end
     if not end or end.reason != "OOMKilled":
         return None
     if status.state.running and bundle.now > seconds(end.finished_at) + RECENT:
@@ -62,7 +62,7 @@ def _killed_for_memory(bundle: Bundle, pod: Pod, status: ContainerStatus) -> Tro
     at = f"at its limit of {limit}" if limit else "when its node ran out"
     message = f"container {status.name} was killed for memory (OOMKilled) {at}."
     remedy = "Raise its memory limit, or give Ray less: the object store counts against that limit."
-    return Trouble(Cause.OUT_OF_MEMORY, message, message, remedy, _since(pod))
+    return Trouble(Cause.OUT_OF_MEMORY, message, message, remedy, pod.changed)
 
 
 def _unpulled(bundle: Bundle, pod: Pod, status: ContainerStatus) -> Trouble | None:
@@ -78,7 +78,7 @@ def _unpulled(bundle: Bundle, pod: Pod, status: ContainerStatus) -> Trouble | No
     remedy = "Check the image's name and tag."
     if re.search(r"\b40[13]\b|denied|nauthorized|orbidden", said.replace(spec.image, "")):
         remedy = "Let the nodes' service account read the registry, or add an imagePullSecret."
-    return Trouble(Cause.IMAGE_PULL_FAILED, spec.image, message, remedy, _since(pod), PATIENCE)
+    return Trouble(Cause.IMAGE_PULL_FAILED, spec.image, message, remedy, pod.changed, PATIENCE)
 
 
 def _unstartable(bundle: Bundle, pod: Pod, status: ContainerStatus) -> Trouble | None:
@@ -87,11 +87,11 @@ def _unstartable(bundle: Bundle, pod: Pod, status: ContainerStatus) -> Trouble |
         return None
     message = f"container {status.name} cannot start: {quoted(waiting.message) or waiting.reason}."
     remedy = "Create what the message names, or correct the pod's template."
-    return Trouble(Cause.MISCONFIGURED, message, message, remedy, _since(pod), PATIENCE)
+    return Trouble(Cause.MISCONFIGURED, message, message, remedy, pod.changed, PATIENCE)
 
 
 def _crashing(bundle: Bundle, pod: Pod, status: ContainerStatus) -> Trouble | None:
-    end, waiting = status.state.terminated or status.last_state.terminated, status.state.waiting
+    end, waiting = status.last_end, status.state.waiting
     backing_off = waiting is not None and waiting.reason == "CrashLoopBackOff"
     loops = status.restart_count >= LOOP
     repeats = end and loops and bundle.now < seconds(end.finished_at) + RECENT
@@ -108,7 +108,7 @@ def _crashing(bundle: Bundle, pod: Pod, status: ContainerStatus) -> Trouble | No
     patience = 0 if loops else PATIENCE
     # A worker's Ray exits with 1 when it loses GCS.
     follows = code == 1 and _spec(pod, status) is pod.spec.containers[0]
-    trouble = Trouble(Cause.CRASH_LOOPING, message, message, remedy, _since(pod), patience, follows)
+    trouble = Trouble(Cause.CRASH_LOOPING, message, message, remedy, pod.changed, patience, follows)
     return _explained(bundle, pod, status, trouble, code or 0)
 
 
@@ -116,14 +116,13 @@ def _explained(
     bundle: Bundle, pod: Pod, status: ContainerStatus, trouble: Trouble, code: int | None
 ) -> Trouble:
     """By its log, its image or its probe. `code` is None while it runs."""
-    end = status.state.terminated or status.last_state.terminated
-    told = bundle.log(pod, status.name) or telling_line(end.message if end else "")
+    last_words = status.last_end.message if status.last_end else ""
+    told = bundle.log(pod, status.name) or telling_line(last_words)
     cause, said, remedy = "", "", ""
     if told:
         cause, said, remedy = told.cause, f" Its log says: {told.line}", told.remedy
     head = bundle.head.spec.containers[0].image if bundle.head and pod.role == "worker" else ""
-    is_ray = status.name in ("wait-gcs-ready", pod.spec.containers[0].name)
-    if why := is_ray and versions.unlike(head, pod.spec.containers[0].image):
+    if why := _needs_gcs(pod, status) and versions.unlike(head, pod.spec.containers[0].image):
         cause, said, remedy = Cause.VERSION_MISMATCH, f" {why}{said}", versions.REMEDY
     elif not cause and (why := probe_failure(bundle, pod, status.name, code)):
         cause, said = Cause.PROBE_FAILING, f" {why.rstrip('.')}.{said}"
@@ -151,7 +150,7 @@ def _unready(bundle: Bundle, pod: Pod) -> Trouble | None:
         return None
     # A liveness probe may restart it before it is ever late.
     started = 0 if running.restart_count > 1 else seconds(running.state.running.started_at)
-    since = max(_since(pod), started)
+    since = max(pod.changed, started)
     remedy = f"Read its log: {pod.command('logs')} -c {running.name}"
     if running.name == "wait-gcs-ready":
         message = "waiting for the head's GCS, in the init container wait-gcs-ready."
@@ -162,8 +161,8 @@ def _unready(bundle: Bundle, pod: Pod) -> Trouble | None:
         return None  # Serve starts a proxy only beside a replica
     else:
         message = f"container {running.name} runs, but does not pass its readiness probe."
-    follows = running.name in ("wait-gcs-ready", pod.spec.containers[0].name)
-    was_ready = _since(pod) > max(pod.started, pod.placed) > 0
+    follows = _needs_gcs(pod, running)
+    was_ready = pod.changed > max(pod.started, pod.placed) > 0
     is_probed = was_ready and probe_failure(bundle, pod, running.name, None)
     patience = 2 * PATIENCE if is_probed else SLOW_START
     trouble = Trouble(Cause.SETUP_STALLED, message, message, remedy, since, patience, follows)

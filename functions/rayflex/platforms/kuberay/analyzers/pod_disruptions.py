@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from rayflex.inputs.logs.telling_line import telling_line
 from rayflex.model.status import Cause, Trouble
 from rayflex.platforms.kuberay.analyzers.bundle import Bundle
-from rayflex.platforms.kuberay.objects.kinds import KubeNode, seconds, stated
+from rayflex.platforms.kuberay.objects.kinds import KubeNode, Stated, seconds, stated
 from rayflex.platforms.kuberay.objects.pod import Pod
 
 TERMINATION_TAINT = "cloud.google.com/impending-node-termination"
@@ -25,7 +25,7 @@ def doom(pod: Pod, node: KubeNode | None, now: float) -> float | None:
     if pod.metadata.deletion_timestamp:
         return seconds(pod.metadata.deletion_timestamp)
     if (target := pod.condition("DisruptionTarget")).holds:
-        return seconds(target.last_transition_time, now) + NOTICE
+        return (target.since or now) + NOTICE
     # The taint has no time. A coarse one keeps the ledger from changing with each look.
     return (now // NOTICE + 2) * NOTICE if _node_is_going(node) else None
 
@@ -34,9 +34,10 @@ def _place(pod: Pod, node: KubeNode | None) -> str:
     return f"node {pod.spec.node_name}" + (f" in {node.zone}" if node and node.zone else "")
 
 
-def is_silent(node: KubeNode | None) -> bool:
-    ready = stated(node.status.conditions, "Ready") if node else None
-    return ready is not None and ready.status != "" and not ready.holds
+def _silence(node: KubeNode | None) -> Stated | None:
+    """Its condition Ready, if that is False or Unknown."""
+    ready = stated(node.status.conditions if node else [], "Ready")
+    return None if ready.holds or ready.status == "" else ready
 
 
 def disruption(bundle: Bundle, pod: Pod) -> Trouble | None:
@@ -50,11 +51,8 @@ def _disruption(bundle: Bundle, pod: Pod) -> Trouble | None:
     node = bundle.nodes.get(pod.spec.node_name)
     node_is_gone = bundle.has_all_nodes and bool(pod.spec.node_name) and node is None
     target, place = pod.condition("DisruptionTarget"), _place(pod, node)
-    ready_changed = seconds(pod.condition("Ready").last_transition_time, pod.created)
-    since = seconds(target.last_transition_time, ready_changed)
+    since, silence = target.since or pod.changed, _silence(node)
     said = pod.status.message or (target.message if target.holds else "")
-    silent = stated(node.status.conditions, "Ready") if node else None
-    is_mute = is_silent(node)
     spot = "Spot nodes may go at any time: keep the head, and work that cannot restart, off them."
 
     if pod.status.reason == "Evicted":
@@ -63,7 +61,7 @@ def _disruption(bundle: Bundle, pod: Pod) -> Trouble | None:
         what = scarce[1] if scarce else "the resource"
         remedy = f"Give it a request and limit for {what} that cover what it uses, or larger nodes."
         return Trouble(Cause.EVICTED, what, f"evicted from {place}, {why}.", remedy, since)
-    if "node shutdown" in said or "shutting down" in said or (is_mute and _node_is_going(node)):
+    if "node shutdown" in said or "shutting down" in said or (silence and _node_is_going(node)):
         return Trouble(Cause.PREEMPTED, "node", f"{place} was shut down or preempted.", spot, since)
     if target.holds and target.reason in ("PreemptionByScheduler", "PreemptionByKubeScheduler"):
         message = f"preempted on {place} by a pod of higher priority."
@@ -73,10 +71,10 @@ def _disruption(bundle: Bundle, pod: Pod) -> Trouble | None:
         message = f"evicted from {place}, which is being drained."
         remedy = "To prevent it, add a PodDisruptionBudget, or mark the pod as not safe to evict."
         return Trouble(Cause.EVICTED, "drain", message, remedy, since, PATIENCE)
-    if node_is_gone or is_mute:
+    if node_is_gone or silence:
         message = f"{place} {'no longer exists' if node_is_gone else 'is not ready'}."
         remedy = "Kubernetes takes minutes to give it up. In assist, Rayflex does not wait."
-        since = seconds(silent.last_transition_time, since) if silent else since
+        since = (silence.since or since) if silence else since
         return Trouble(Cause.NODE_LOST, "node", message, remedy, since)
     if pod.status.phase == "Failed" and pod.status.reason and not pod.metadata.deletion_timestamp:
         message = f"turned away by {place}: {said or pod.status.reason}"
@@ -96,7 +94,7 @@ def overdue_deletion(bundle: Bundle, pod: Pod) -> Trouble | None:
         remedy = "Find out why the finalizer's controller does not remove it."
     else:
         why, place = f"on {_place(pod, node)}", pod.spec.node_name
-        why += ", which is not ready" if is_silent(node) else ""
+        why += ", which is not ready" if _silence(node) else ""
         remedy = f"Once nothing can be running there: {pod.command('delete pod')} --force"
     message = f"still terminating, {why}."
     return Trouble(Cause.STUCK_TERMINATING, finalizers, message, remedy, due, place=place)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from rayflex.model.status import Cause, Trouble
 from rayflex.platforms.kuberay.analyzers.bundle import SCALE_UP, Bundle, Nodes
 from rayflex.platforms.kuberay.analyzers.kueue import waiting_workload
-from rayflex.platforms.kuberay.objects.kinds import KubeEvent, Taint, seconds
+from rayflex.platforms.kuberay.objects.kinds import KubeEvent, Taint
 from rayflex.platforms.kuberay.objects.pod import Pod
 from rayflex.platforms.kuberay.objects.quantities import quantity
 
@@ -62,7 +62,7 @@ def unscheduled(bundle: Bundle, pod: Pod) -> Trouble | None:
         events += bundle.scale_ups.get(pod.group, [])
     refusals = [event.text for event in events if event.reason == "FailedScheduling"]
     said = TAIL.sub("", scheduled.message or (refusals or [""])[-1]).rstrip(". ")
-    since = seconds(scheduled.last_transition_time, pod.created)
+    since = scheduled.since or pod.created
     if not said:
         remedy = "Check that the scheduler named in its schedulerName runs, and has admitted it."
         message = "no scheduler has placed it."

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from rayflex.model.cluster import DASHBOARD_PORT
 from rayflex.model.route import Route
-from rayflex.model.status import Cause, Finding, Severity
+from rayflex.model.status import Finding
 from rayflex.platforms.kuberay.analyzers.bundle import Bundle
+from rayflex.platforms.kuberay.analyzers.manifest import mistake
 from rayflex.platforms.kuberay.objects.kinds import (
     CLUSTER_LABEL,
     GROUP_LABEL,
@@ -23,10 +24,6 @@ CONTROL_PORTS = {
     "dashboard": ("dashboard-port", DASHBOARD_PORT),
     "dashboard-agent": ("dashboard-agent-listen-port", 52365),
 }
-
-
-def _misconfigured(subject: str, message: str, remedy: str) -> Finding:
-    return Finding(Cause.MISCONFIGURED, Severity.WARNING, subject, message, remedy)
 
 
 def _labels(ray: RayCluster, group: GroupSpec) -> dict[str, Scalar]:
@@ -52,7 +49,7 @@ def spread_control_ports(bundle: Bundle) -> Iterator[Finding]:
         spread = sorted({control[p.target] for p in service.spec.ports if p.target in control})
         # One without a cluster IP only names pods, as for scraping; it spreads nothing.
         if spread and service.spec.cluster_ip != "None" and any(map(service.selects, workers)):
-            yield _misconfigured(
+            yield mistake(
                 service.metadata.name,
                 f"The Service {service.metadata.name} spreads the {' and '.join(spread)} port over "
                 "workers, which refuse such requests, or fail them until they have joined Ray.",
@@ -113,10 +110,10 @@ def _unsuitable(ray: RayCluster, service: Service, pods: Sequence[Pod]) -> Itera
     name = service.metadata.name
     if service.spec.publish_not_ready_addresses:
         message = f"The Service {name} sends traffic to pods that are not ready."
-        yield _misconfigured(name, message, "Remove publishNotReadyAddresses.")
+        yield mistake(name, message, "Remove publishNotReadyAddresses.")
     labelled = [pod for pod in pods if pod.metadata.label(ROUTE_LABEL)]
     for group in sorted({p.group for p in labelled if p.role == "worker" and not p.probes_proxy}):
-        yield _misconfigured(
+        yield mistake(
             group,
             f"The readiness probe of group {group} does not ask Serve's proxy, so the Service "
             f"{name} sends traffic to workers that run none.",
@@ -124,4 +121,4 @@ def _unsuitable(ray: RayCluster, service: Service, pods: Sequence[Pod]) -> Itera
         )
     if pods and not labelled:
         message = f"The Service {name} selects by {ROUTE_LABEL}, which no pod has."
-        yield _misconfigured(name, message, f'Add {ROUTE_LABEL}: "true" to the pod templates.')
+        yield mistake(name, message, f'Add {ROUTE_LABEL}: "true" to the pod templates.')

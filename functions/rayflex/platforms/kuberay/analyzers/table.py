@@ -50,6 +50,11 @@ KINDS: dict[type, tuple[str, ...]] = {
 }
 
 
+def places_of(kind: type, namespace: str) -> list[str]:
+    """Where the API may list one of the `KINDS`."""
+    return [f"/apis/{v}/namespaces/{namespace}/{kind.__name__.lower()}s" for v in KINDS[kind]]
+
+
 def _on_owner(bundle: Bundle) -> list[Finding]:
     if (owner := bundle.ray.owner) is None:
         return []

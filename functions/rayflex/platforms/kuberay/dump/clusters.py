@@ -62,13 +62,12 @@ def _has_cluster(scene: Scene) -> bool:
         cluster = ("RayCluster", namespace, owner.clusters[0])
         return any(scene.own(kind, cluster) for kind in ("RayCluster", "Pod"))
     clusters = scene.own("RayCluster")
-    if owner and (owner.selected or owner.metadata.created):
-        return any(c.metadata.owner and c.metadata.owner.name == name for c in clusters)
+    has_made_one = any(c.metadata.owner and c.metadata.owner.name == name for c in clusters)
+    if has_made_one or (owner and (owner.selected or owner.metadata.created)):
+        return has_made_one
     made = {cluster.metadata.name for cluster in clusters}
     made |= {pod.metadata.label(CLUSTER_LABEL) for pod in scene.around.all("Pod", namespace)}
-    is_owner = any(c.metadata.owner and c.metadata.owner.name == name for c in clusters)
-    pattern = rf"{re.escape(name)}(-raycluster)?-\w{{5}}"
-    return is_owner or any(re.fullmatch(pattern, each) for each in made)
+    return any(re.fullmatch(rf"{re.escape(name)}(-raycluster)?-\w{{5}}", each) for each in made)
 
 
 def _of_owner_alone(scene: Scene, bundle: Bundle) -> Saved:

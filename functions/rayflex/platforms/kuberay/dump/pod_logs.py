@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from rayflex.inputs.logs.saved_logs import SavedLog
 from rayflex.inputs.logs.telling_line import Told, telling_line
 from rayflex.model.status import Finding, Severity
+from rayflex.platforms.kuberay.objects.kinds import CLUSTER_LABEL
 from rayflex.platforms.kuberay.objects.pod import Pod
 
 LAST_LINES = 5  # of a container that looks well, an older line is of something that has passed
@@ -34,7 +35,7 @@ class PodLogs:
     def _rank(log: SavedLog, pod: Pod) -> int:
         if pod.metadata.name in log.about and log.names(pod.metadata.name):
             return 10 + len(pod.metadata.name)
-        words = (*_words(pod), *_containers(pod), pod.metadata.label("ray.io/cluster"))
+        words = (*_words(pod), *_containers(pod), pod.metadata.label(CLUSTER_LABEL))
         return sum(log.names(word) for word in words if word)
 
     def told(self, pod: Pod, container: str) -> Told | None:

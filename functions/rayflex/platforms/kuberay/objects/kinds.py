@@ -29,8 +29,8 @@ def read(raw: object, shape: type[T], where: str) -> T:
     return shaped(without_nulls(raw), shape, where)
 
 
-def seconds(time: datetime | None, otherwise: float = 0) -> float:
-    return time.timestamp() if time else otherwise
+def seconds(time: datetime | None) -> float:
+    return time.timestamp() if time else 0
 
 
 def is_spot(labels: Mapping[str, Scalar]) -> bool:
@@ -110,6 +110,10 @@ class Stated(Part):
     @property
     def holds(self) -> bool:
         return str(self.status) == "True"
+
+    @property
+    def since(self) -> float:
+        return seconds(self.last_transition_time)
 
 
 def stated(conditions: list[Stated], type: str) -> Stated:
@@ -208,7 +212,7 @@ class KubeEvent(Part):
 
     @property
     def first_seen(self) -> float:
-        return seconds(self.first_timestamp or self.event_time, self.last_seen)
+        return seconds(self.first_timestamp or self.event_time) or self.last_seen
 
     def is_about(self, kind: str, metadata: Metadata) -> bool:
         """Not about an earlier object of the same name."""

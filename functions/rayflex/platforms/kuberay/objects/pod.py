@@ -85,6 +85,10 @@ class ContainerStatus(Part):
     state: ContainerState = field(default_factory=ContainerState)
     last_state: ContainerState = field(default_factory=ContainerState)
 
+    @property
+    def last_end(self) -> Moment | None:
+        return self.state.terminated or self.last_state.terminated
+
 
 class PodStatus(Part):
     phase: str = "Pending"
@@ -131,37 +135,39 @@ class Pod(Part):
     def placed(self) -> float:
         """When it got its node, which may be hours after it was made; until then, its creation."""
         scheduled = self.condition("PodScheduled")
-        return seconds(scheduled.last_transition_time if scheduled.holds else None, self.created)
+        return (scheduled.holds and scheduled.since) or self.created
+
+    @property
+    def changed(self) -> float:
+        """When it last became ready, or ceased to be; until then, its creation."""
+        return self.condition("Ready").since or self.created
+
+    @property
+    def _first(self) -> ContainerStatus:
+        name = self.spec.containers[0].name
+        own = (status for status in self.status.container_statuses if status.name == name)
+        return next(own, None) or ContainerStatus(name)
 
     @property
     def runs(self) -> int:
-        name = self.spec.containers[0].name
-        return sum(
-            s.restart_count + bool(s.state.running or s.state.terminated or s.last_state.terminated)
-            for s in self.status.container_statuses
-            if s.name == name
-        )
-
-    @property
-    def _state(self) -> ContainerState:
-        own = (s for s in self.status.container_statuses if s.name == self.spec.containers[0].name)
-        return next((status.state for status in own), ContainerState())
+        first = self._first
+        return first.restart_count + bool(first.state.running or first.last_end)
 
     @property
     def started(self) -> float:
         """When its first container last did; 0 while that waits."""
-        moment = self._state.running or self._state.terminated
-        return seconds(moment.started_at) if moment else 0
+        state = self._first.state
+        return seconds(moment.started_at) if (moment := state.running or state.terminated) else 0
 
     @property
     def finished(self) -> float:
-        return seconds(end.finished_at) if (end := self._state.terminated) else 0
+        return seconds(end.finished_at) if (end := self._first.state.terminated) else 0
 
     @property
     def ended(self) -> float | None:
         """When, if it has and that shows."""
         ready = self.condition("Ready")
-        unready = 0 if ready.holds else seconds(ready.last_transition_time)
+        unready = 0 if ready.holds else ready.since
         return (self.finished or unready or None) if self.has_ended else None
 
     @property
@@ -171,7 +177,7 @@ class Pod(Part):
     @property
     def outlives_ray(self) -> bool:
         """Its first container will not be started again, and another keeps it running."""
-        end, policy = self._state.terminated, self.spec.restart_policy
+        end, policy = self._first.state.terminated, self.spec.restart_policy
         is_final = end is not None and (
             policy == "Never" or (policy == "OnFailure" and not end.exit_code)
         )

@@ -32,7 +32,6 @@ from rayflex.platforms.kuberay.objects.kinds import (
     Stated,
     is_spot,
     read,
-    seconds,
     stated,
 )
 from rayflex.platforms.kuberay.objects.owner import Owner
@@ -70,7 +69,7 @@ class RayCluster:
     def provisioned(self) -> float:
         """When all of its pods were first ready; 0 if that is not known."""
         condition = stated(self.status.conditions, "RayClusterProvisioned")
-        return seconds(condition.last_transition_time) if condition.holds else 0
+        return condition.since if condition.holds else 0
 
     @cached_property
     def to_delete(self) -> set[str]:
@@ -159,10 +158,10 @@ def _operator(
     # Once it has said so in a condition, only an explicit false resumes a cluster.
     suspended = is_held if suspend is None else suspend
     resuming = not suspended and (is_held or status.state == "suspended")
-    changed = max((seconds(condition.last_transition_time) for condition in theirs), default=None)
+    changed = max((condition.since for condition in theirs), default=None)
     return Operator(
         uid=metadata.uid,
-        created=seconds(metadata.creation_timestamp) or None,
+        created=metadata.created or None,
         changed=None if resuming and is_held else changed,
         suspended=suspended,
         deleted=metadata.deletion_timestamp is not None,
@@ -228,5 +227,4 @@ def _stated(metadata: Metadata, status: ClusterStatus) -> Iterator[Condition]:
     for each in found:
         with suppress(ValueError):  # one that a later release wrote
             kind, holds = ConditionType(each.type.removeprefix(PREFIX)), Status(str(each.status))
-            since = seconds(each.last_transition_time)
-            yield Condition(kind, holds, each.reason, each.message, since)
+            yield Condition(kind, holds, each.reason, each.message, each.since)

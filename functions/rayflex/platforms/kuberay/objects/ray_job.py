@@ -4,7 +4,14 @@ from typing import ClassVar
 
 from msgspec import field
 
-from rayflex.platforms.kuberay.objects.kinds import OPERATOR, Metadata, Part, Time, seconds
+from rayflex.platforms.kuberay.objects.kinds import (
+    CLUSTER_LABEL,
+    OPERATOR,
+    Metadata,
+    Part,
+    Time,
+    seconds,
+)
 
 
 class _Spec(Part):
@@ -53,7 +60,7 @@ class RayJob(Part):
 
     @property
     def selected(self) -> str:
-        return self.spec.cluster_selector.get("ray.io/cluster", "")
+        return self.spec.cluster_selector.get(CLUSTER_LABEL, "")
 
     @property
     def uses(self) -> str:

@@ -130,8 +130,7 @@ class RayService(Part):
 
     @property
     def upgrading_since(self) -> float:
-        upgrade = stated(self.status.conditions, "UpgradeInProgress")
-        return seconds(upgrade.last_transition_time, self.changed)
+        return stated(self.status.conditions, "UpgradeInProgress").since or self.changed
 
     @property
     def is_ready(self) -> bool:

@@ -6,13 +6,9 @@ import msgspec
 
 from rayflex.inputs.validate import Json
 from rayflex.model.times import format_time
-from rayflex.platforms.kuberay.analyzers.table import KINDS
+from rayflex.platforms.kuberay.analyzers.table import KINDS, places_of
 from rayflex.platforms.kuberay.api import Kubernetes, KubernetesError, ignoring, path
-from rayflex.platforms.kuberay.dump.collected import (
-    COLLECTED,
-    Collected,
-    collectable,
-)
+from rayflex.platforms.kuberay.dump.collected import COLLECTED, Collected, collectable
 from rayflex.platforms.kuberay.objects.kinds import CLUSTER_LABEL, KubeEvent, read
 from rayflex.platforms.kuberay.objects.pod import JOB_LABEL, Pod
 from rayflex.platforms.kuberay.objects.secret_values import hiding
@@ -43,21 +39,20 @@ class Collector:
         """Of other applications' objects, only Services are taken."""
         jobs = {raw["metadata"]["name"] for kind, raw in rays if kind == "RayJob"}
         found = self._of("Pod", namespace, labelSelector=CLUSTER_LABEL)
-        for _, pod in self._of("Pod", namespace, labelSelector=JOB_LABEL) if jobs else ():
-            found += [("Pod", pod)] * (pod["metadata"]["labels"][JOB_LABEL] in jobs)
+        of_jobs = self._of("Pod", namespace, labelSelector=JOB_LABEL) if jobs else []
+        found += (each for each in of_jobs if each[1]["metadata"]["labels"][JOB_LABEL] in jobs)
         names = {raw["metadata"]["name"] for _, raw in (*rays, *found)}
-        for kind, versions in KINDS.items():
-            places = (
-                f"/apis/{v}/namespaces/{namespace}/{kind.__name__.lower()}s" for v in versions
-            )
-            for each in next(filter(None, (self._listed(kind.__name__, at) for at in places)), []):
-                if any(o["name"] in names for o in each[1]["metadata"].get("ownerReferences", ())):
-                    found.append(each)
-                    names.add(each[1]["metadata"]["name"])
+        for shape in KINDS:
+            lists = (self._listed(shape.__name__, at) for at in places_of(shape, namespace))
+            for kind, raw in next(filter(None, lists), []):
+                if any(o["name"] in names for o in raw["metadata"].get("ownerReferences", ())):
+                    found.append((kind, raw))
+                    names.add(raw["metadata"]["name"])
         starts = tuple(f"{raw['metadata']['name']}-" for _, raw in rays)  # of pods that have gone
-        for each in self._of("Event", namespace):
-            about = read(each[1], KubeEvent, "an Event").about.name
-            found += [each] * (about in names or about.startswith(starts))
+        for kind, raw in self._of("Event", namespace):
+            about = read(raw, KubeEvent, "an Event").about.name
+            if about in names or about.startswith(starts):
+                found.append((kind, raw))
         with ignoring(403):
             found += [("Namespace", self._api.call("GET", path("namespaces", name=namespace)))]
         return found + self._of("Service", namespace)

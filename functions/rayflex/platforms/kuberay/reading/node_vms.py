@@ -96,7 +96,5 @@ def _on(machine: Machine, pod: Pod, vm: Machine | None) -> Machine:
     )
     # The new VM's kubelet may be starting this head again, so its pod must not be forced.
     ended = "its VM was made again" * (has_rebooted and machine.role is Role.HEAD)
-    machine = replace(machine, ray_ended=ended)
-    return replace(
-        machine, phase=Phase.STOPPED, stopped=stopped, preempted=True, ready=False, trouble=trouble
-    )
+    machine = replace(machine, phase=Phase.STOPPED, stopped=stopped, preempted=True, ready=False)
+    return replace(machine, ray_ended=ended, trouble=trouble)

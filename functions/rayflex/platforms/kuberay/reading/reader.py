@@ -22,7 +22,7 @@ from rayflex.platforms.kuberay.analyzers.inventory import read_inventory
 from rayflex.platforms.kuberay.analyzers.kueue import Workload
 from rayflex.platforms.kuberay.analyzers.pods import trouble_of
 from rayflex.platforms.kuberay.analyzers.service import route_service
-from rayflex.platforms.kuberay.analyzers.table import KINDS
+from rayflex.platforms.kuberay.analyzers.table import places_of
 from rayflex.platforms.kuberay.api import KubernetesError, path
 from rayflex.platforms.kuberay.objects.kinds import (
     CLUSTER_LABEL,
@@ -63,12 +63,10 @@ class Reader:
 
     def _others(self, kind: type) -> list[Any]:
         """They only add reasons, as Events do, so one that is not served or allowed is left out."""
-        namespace, resource = self.ray.metadata.namespace, f"{kind.__name__.lower()}s"
         owner, query = self.ray.owner, {}
         if owner and self.ray.cluster.resource.is_owner and kind is Workload:
             query = {"labelSelector": f"kueue.x-k8s.io/job-uid={owner.metadata.uid}"}
-        for version in KINDS[kind]:
-            at = f"/apis/{version}/namespaces/{namespace}/{resource}"
+        for at in places_of(kind, self.ray.metadata.namespace):
             with suppress(KubernetesError, BadInput):
                 return [read(raw, kind, at) for raw in self.api.items(at, **query)]
         return []

@@ -25,17 +25,13 @@ def title(owner: Owner) -> str:
 
 
 def describe(owner: Owner) -> str:
-    return (
-        f"kubectl -n {owner.metadata.namespace} describe {owner.kind.lower()} {owner.metadata.name}"
-    )
+    return f"kubectl -n {owner.metadata.namespace} describe {title(owner).lower()}"
 
 
 def owner_events(bundle: Bundle, owner: Owner) -> list[KubeEvent]:
     """With those of a RayJob's submitter, a Job of the same name."""
-    jobs = (
-        bundle.events_about("Job", Metadata(owner.metadata.name)) if owner.kind == "RayJob" else []
-    )
-    events = [e for e in jobs if e.last_seen >= owner.metadata.created]
+    jobs = bundle.events_about("Job", Metadata(owner.metadata.name))
+    events = [e for e in jobs if owner.kind == "RayJob" and e.last_seen >= owner.metadata.created]
     events += bundle.events_about(owner.kind, owner.metadata)
     return sorted(events, key=lambda event: event.last_seen)
 
@@ -45,9 +41,8 @@ def stuck(
 ) -> Iterator[Finding]:
     """For a wait that is longer than normal, whatever its cause."""
     if since and bundle.now >= since + normal:
-        events = owner_events(bundle, owner) + bundle.events_about(
-            "RayCluster", bundle.ray.metadata
-        )
+        events = owner_events(bundle, owner)
+        events += bundle.events_about("RayCluster", bundle.ray.metadata)
         message = f"{title(owner)} {what} {newest_warning(events)}".strip()
         remedy = f"{look} See: {describe(owner)}"
         name = owner.metadata.name
@@ -72,10 +67,8 @@ def _refused(owner: Owner, event: KubeEvent) -> Finding:
     said, cause = quoted(ADVICE.sub("", event.text)), str(Cause.MISCONFIGURED)
     remedy = "Correct the spec, or what the message names."
     if event.reason == "FailedToUpdateServeApplications":
-        cause, remedy = (
-            Cause.SERVE_FAILED,
-            "Check serveConfigV2, and that the image has ray[serve].",
-        )
+        cause = Cause.SERVE_FAILED
+        remedy = "Check serveConfigV2, and that the image has ray[serve]."
     if (told := telling_line(said)) and told.cause:
         cause, remedy = told.cause, told.remedy
     message = f"{title(owner)} is held up by {event.reason}: {said}"

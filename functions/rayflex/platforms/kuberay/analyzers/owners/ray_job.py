@@ -109,7 +109,7 @@ def _head_is_new(bundle: Bundle, job: RayJob) -> float:
     if bundle.ray.cluster.storage and not (submitter and submitter.has_ended):
         return 0  # with fault tolerance, a driver on a worker may live on
     first = submitter.created if submitter and submitter.job else 0
-    began = seconds(job.status.ray_job_info.start_time, first or bundle.ray.provisioned)
+    began = seconds(job.status.ray_job_info.start_time) or first or bundle.ray.provisioned
     anew = max(head.created, head.started if head.runs > 1 else 0)
     is_tried = submitter and submitter.job and submitter.started > anew and not submitter.has_ended
     return anew if began and began < anew <= (job.ended or anew) and not is_tried else 0
@@ -159,7 +159,7 @@ def long_wait(bundle: Bundle, job: RayJob) -> Iterator[Finding]:
     since = max(job.metadata.created, seconds(job.status.start_time))
     if job.state != "Initializing":  # no time is kept of the later steps
         pod, ray = _submitter(bundle, job), bundle.ray
-        ready = seconds(bundle.head.condition("Ready").last_transition_time) if bundle.head else 0
+        ready = bundle.head.condition("Ready").since if bundle.head else 0
         in_ray, own = job.status.ray_job_info, (pod.created, pod.finished) if pod else ()
         times = (in_ray.start_time, in_ray.end_time, ray.metadata.deletion_timestamp)
         since = max(since, ray.provisioned or ready, *own, *map(seconds, times))

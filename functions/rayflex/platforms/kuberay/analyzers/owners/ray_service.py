@@ -26,10 +26,8 @@ NO_ROOM = (
 
 def _applications(bundle: Bundle, service: RayService) -> dict[str, Deployed]:
     cluster = bundle.ray.cluster
-    parts = service.parts[:1] if cluster.resource.is_owner else service.parts
-    own = (
-        p for p in parts if cluster.resource.is_owner or p.ray_cluster_name in ("", cluster.name)
-    )
+    own = [part for part in service.parts if part.ray_cluster_name in ("", cluster.name)]
+    own = service.parts[:1] if cluster.resource.is_owner else own
     return {name: app for part in own for name, app in sorted(part.application_statuses.items())}
 
 
@@ -47,7 +45,7 @@ def _words(name: str, app: Deployed) -> tuple[str, str]:
 
 def failure(bundle: Bundle, service: RayService) -> Iterator[Finding]:
     name, ready = service.metadata.name, service.ready
-    since = seconds(ready.last_transition_time) or None
+    since = ready.since or None
     # The condition stays until a corrected service has endpoints.
     is_current = ready.observed_generation in (0, service.metadata.generation)
     if ready.reason == "ValidationFailed" and is_current:
@@ -84,11 +82,11 @@ def long_wait(bundle: Bundle, service: RayService) -> Iterator[Finding]:
         look = NO_ROOM if any(not pod.spec.node_name for pod in bundle.pods) else look
     elif service.ready.reason == "ZeroServeEndpoints":
         what, look, normal = "has no ready endpoint", f"Look at the pods. {LOGS}", OUTAGE
-        since = seconds(service.ready.last_transition_time, since)
+        since = service.ready.since or since
     elif not service.is_ready:
         admitted = min((pod.placed for pod in bundle.pods), default=0)
         what = "does not serve"
-        since = max(since, admitted, seconds(service.ready.last_transition_time))
+        since = max(since, admitted, service.ready.since)
     elif apps:
         sent = (e for e in bundle.events_about(service.kind, service.metadata) if e.reason in SENT)
         what = "has not finished deploying"
