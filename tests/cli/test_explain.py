@@ -275,6 +275,21 @@ def test_a_refusal_on_the_cluster_counts_only_while_it_is_fresh(
     assert [f["cause"] for f in findings(explain(cluster, head, refused))] == causes
 
 
+def test_a_name_that_is_taken_is_not_blamed_on_the_pods_template(explain, crawl):
+    cluster, head, _ = crawl
+    taken = event(cluster, "FailedToCreateService", 'services "crawl-head" already exists')
+
+    assert "Take that name out" in findings(explain(cluster, head, taken))[0]["remedy"]
+
+
+def test_a_null_is_a_key_left_out_also_among_the_options(explain, crawl):
+    cluster, *pods = crawl
+    before = findings(explain(cluster, *pods))
+    cluster["spec"] |= {"autoscalerOptions": {"idleTimeoutSeconds": None}, "authOptions": None}
+
+    assert findings(explain(cluster, *pods)) == before
+
+
 @pytest.mark.parametrize(("generation", "causes"), [(2, ["Misconfigured"]), (1, ["SetupStalled"])])
 def test_a_rejected_spec_counts_until_the_operator_accepts_one(explain, crawl, generation, causes):
     cluster, head, _ = crawl

@@ -312,3 +312,26 @@ def test_a_cluster_whose_job_was_not_given_says_so(alarms, healthy):
     cluster["metadata"]["ownerReferences"] = [{"kind": "RayJob", "name": "app"}]
 
     assert alarms(*healthy[0]) == {} and "Its RayJob was not given" in alarms.notes
+
+
+def explained(rayflex, case):
+    now = json.loads((DATA / "cases" / case / "expected.json").read_text())["now"]
+    return rayflex("explain", *DATA.glob(f"cases/{case}/dump.*"), "--now", now, "--json")
+
+
+def test_a_job_without_a_cluster_is_not_taken_for_one_of_kuberay_1_0(rayflex):
+    (cluster,) = explained(rayflex, "job-runtime-env-uv").json["clusters"]
+
+    assert cluster["obstacles"] == []
+
+
+@pytest.mark.parametrize(
+    ("case", "words"),
+    [
+        ("service-timeout-image-gone", "its RayService was given up"),
+        ("scheduler-unbound-volume", "kubectl -n unbound-pvc get pvc"),
+        ("kueue-gated", "nodes,workloads -n ml"),
+    ],
+)
+def test_the_advice_fits_the_case(rayflex, case, words):
+    assert words in explained(rayflex, case).out

@@ -30,6 +30,7 @@ def no_cluster(bundle: Bundle) -> Unknown | None:
     reasons = (
         (owner.has_succeeded, Cause.NO_CLUSTER, "has succeeded"),
         (owner.ended is not None, Cause.NO_CLUSTER, "has ended"),
+        (owner.never_started and not owner.clusters, Cause.NO_CLUSTER, "was given up"),
         (owner.is_suspended, Cause.SUSPENDED, "is suspended, as one is while it queues"),
         (owner.is_elsewhere, Cause.NO_CLUSTER, "is run by another controller"),
         (owner.selected, Cause.NO_CLUSTER, f"uses the RayCluster {owner.selected}"),

@@ -33,7 +33,7 @@ REFUSALS = (
 REMEDIES = (
     (
         r"PersistentVolumeClaim|persistentvolumeclaim|volume",
-        "Check the claim and its storage class: kubectl get pvc.",
+        "Check the claim and its storage class: kubectl -n {namespace} get pvc",
     ),
     (r"^no nodes", "Add nodes, or turn on the node pool's autoscaling."),
     (r"Insufficient|Too many pods", "Ask for less, or add nodes that have enough."),
@@ -71,6 +71,7 @@ def unscheduled(bundle: Bundle, pod: Pod) -> Trouble | None:
     message = " ".join([f"cannot be scheduled: {said}.", *particulars])
     cause, patience = Cause.UNSCHEDULABLE, PATIENCE
     remedy = next((fix for words, fix in REMEDIES if re.search(words, said)), "")
+    remedy = remedy.format(namespace=pod.metadata.namespace)
     if scaler := _autoscalers_word(events):
         message += f" The cluster autoscaler says: {scaler.text.rstrip('.')}."
         if scaler.reason == "TriggeredScaleUp":

@@ -70,6 +70,8 @@ def refused_pods(bundle: Bundle) -> Iterator[Finding]:
     if "quota" in why.lower():
         cause = Cause.QUOTA_EXCEEDED
         remedy = f"Raise the quota, or ask for less: kubectl -n {namespace} describe resourcequota"
+    elif "already exists" in why:
+        remedy = "Take that name out of the spec, or choose another: two clusters cannot share it."
     yield Finding(cause, Severity.ERROR, name, f"The operator cannot create pods: {why}", remedy)
 
 

@@ -131,7 +131,8 @@ def _with_pods(scene: Scene, bundle: Bundle) -> Saved:
     lacking = [what for what in given if not given[what] and not scene.hiding(what.lower())]
     if is_wrong and lacking and not ray.cluster.resource.suspended:
         lack = f"No {' or '.join(lacking)} were given. They often hold the reason."
-        return saved.noting(gap(name, lack, _fetch(namespace)))
+        kinds = f"{KINDS},workloads" if ray.metadata.label(KUEUE_LABEL) else KINDS
+        return saved.noting(gap(name, lack, _fetch(namespace, kinds)))
     return saved
 
 

@@ -131,7 +131,7 @@ def read_ray_cluster(
         policy=policy,
         gcs_port=port,
         revision=metadata.uid,
-        obstacles=tuple(obstacles(metadata, spec, ancestors, unread)) if spec else (),
+        obstacles=tuple(obstacles(metadata, spec, ancestors, unread, is_made)) if spec else (),
         scales_itself=bool(spec and spec.enable_in_tree_autoscaling),
         operator=replace(
             _operator(metadata, spec, status, notes),

@@ -14,7 +14,7 @@ RAYS_OWN = ("enableInTreeAutoscaling", "rayStartParams")  # the obstacles that a
 
 
 def obstacles(
-    metadata: Metadata, spec: ClusterSpec, ancestors: Sequence[Metadata], unread: str
+    metadata: Metadata, spec: ClusterSpec, ancestors: Sequence[Metadata], unread: str, is_made: bool
 ) -> Iterator[Finding]:
     if unread:
         message = f"those that it inherits, such as a spend cap, cannot be read: {unread}"
@@ -37,7 +37,7 @@ def obstacles(
         message = "GCS takes only Kubernetes' own tokens, and Rayflex sends it none."
         yield obstacle("enableK8sTokenAuth", message, "Use a token in a Secret, or use observe.")
     # From 1.1 the operator labels a job's cluster, and leaves its counts alone.
-    if is_a_jobs(metadata) and metadata.uid and not metadata.label(OWNER_LABEL):
+    if is_made and metadata.uid and is_a_jobs(metadata) and not metadata.label(OWNER_LABEL):
         message = "KubeRay 1.0 sets a job's replicas back, and then deletes arbitrary pods."
         yield obstacle("RayJob", message, "Upgrade KubeRay to 1.1 or later, or use assist.")
 
