@@ -46,7 +46,7 @@ FAILURES = [
         r"(?i)\b(?:not|failed|unable|error)\b.{0,40}(?:connect\w* to|resolve dns for) redis"
         r"|redis_(?:async_)?context\.cc.{0,200}(?:check failed|refused|timed out|not found)",
         Cause.REDIS_UNREACHABLE,
-        "Check Redis's address, and that it runs: rayflex check redis ADDRESS",
+        "Check Redis's address, and that it runs, with `rayflex check redis ADDRESS`.",
         "Could not establish connection to Redis redis:6379 (context.err = 1)",
     ),
     FailureText(
