@@ -1,9 +1,9 @@
 """Launching what the planner asks for, once."""
 
 import dataclasses
+import itertools
 import uuid
 from collections.abc import Iterator
-from itertools import islice
 
 from rayflex.model.actions import Launch
 from rayflex.model.cluster import FLEX_START, Group
@@ -44,13 +44,16 @@ def launches(view: View) -> Effects:
             why = "an earlier request for it did not arrive"
             yield Launch(sent.group, len(sent.names), why, sent, head_ip, version)
     to_replace = {group: iter(hosts) for group, hosts in sizing.replace.items()}
-    for order, part in _requests(view, sizing):
+    parts = {name: itertools.count() for name in view.groups}
+    for order in _requests(view, sizing):
         group = view.groups[order.offering.group]
-        intent = None if view.traits.keeps_count else _intent(view, order, part)
+        intent = None if view.traits.keeps_count else _intent(view, order, next(parts[group.name]))
         count = len(intent.names) if intent else order.count
         # Under `spot`, the planner's launch of one group may be placed in a sibling.
         hosts = (h for name in (group.name, order.planned_as) for h in to_replace.get(name, ()))
-        replaced = [] if order.purpose else [host.machine for host in islice(hosts, count)]
+        replaced = (
+            [] if order.purpose else [host.machine for host in itertools.islice(hosts, count)]
+        )
         why = order.purpose or _need(view, view.groups[order.planned_as], count, replaced, sizing)
         yield Launch(
             group.name, count, why, intent, head_ip, version, tuple(m.id for m in replaced)
@@ -59,17 +62,15 @@ def launches(view: View) -> Effects:
             yield Wake(next_slot(view.now, 1))  # should this pool be short, work waits for the next
 
 
-def _requests(view: View, sizing: Sizing) -> Iterator[tuple[Order, int]]:
-    """Some machines can be asked for only one replica at a time. Each has its number then."""
+def _requests(view: View, sizing: Sizing) -> Iterator[Order]:
+    """Some machines can be asked for only one replica at a time."""
     for order in orders(view, sizing):
         group = view.groups[order.offering.group]
         if group.naming or group.market(order.offering.pool) == FLEX_START:
             one = dataclasses.replace(order, count=group.hosts, least=1)
-            yield from (
-                (one, part) for part in range(min(order.count // group.hosts, MOST_REQUESTS))
-            )
+            yield from [one] * min(order.count // group.hosts, MOST_REQUESTS)
         else:
-            yield order, 0
+            yield order
 
 
 def _still_fits(view: View, name: str) -> bool:
@@ -95,8 +96,7 @@ def _need(view: View, group: Group, count: int, replaced: list[Machine], sizing:
 def _intent(view: View, order: Order, part: int) -> Intent:
     """Its id and names follow from its inputs, so that deciding stays pure."""
     group, pool = order.offering.group, order.offering.pool
-    inputs = [view.cluster.key, group, view.now, view.ledger.intents, *[part] * bool(part)]
-    seed = digest([*inputs, order] if view.policy.spot or order.purpose else inputs)
+    seed = digest([view.cluster.key, group, view.now, view.ledger.intents, *[part] * bool(part)])
     first, stride = int(seed[:8], 16), int(seed[8:16], 16) | 1  # odd, so that none repeats
     naming, hosts = view.groups[group].naming or view.traits.machine_name, view.groups[group].hosts
     names = tuple(
