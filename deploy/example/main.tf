@@ -1,5 +1,5 @@
 # A read-only installation. Put these three variables in terraform.tfvars, beside this file.
-# Set the module's other inputs below: ../terraform/variables.tf explains them.
+# Set the other inputs below. Each has a description in ../terraform.
 
 terraform {
   required_version = ">= 1.9"

@@ -41,7 +41,7 @@ variable "network" {
 }
 
 variable "subnetwork" {
-  description = "The subnet from which the functions take their addresses; up to four for each instance, so /24 or larger."
+  description = "The subnet from which the functions take their addresses; up to four for each instance. Cloud Run needs a /26, and a /24 leaves room to scale."
   type        = string
   default     = "default"
 }
