@@ -7,7 +7,7 @@ PROTO := rayflex/clients/gcs/gcs.proto
 # Without it, each of the many processes that the demo and the tests start would compile the source.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup demo test quick installs operator older-ray simulate planted spot recovery bench deploy lint pins proto
+.PHONY: setup demo test long quick installs operator older-ray simulate planted spot recovery bench deploy lint pins proto
 
 setup: .venv/installed
 
@@ -20,9 +20,14 @@ setup: .venv/installed
 demo: setup
 	$(BIN)/rayflex demo
 
-# Many tests wait more than they compute, so three workers suit two cores. tests/conftest.py orders the files.
+# Many tests wait more than they compute, so four workers suit two cores. tests/conftest.py orders the files.
+BY_FILE := $(BIN)/pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder
+
 test: setup
-	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
+	$(BY_FILE) -m "not long and not installs"
+
+long: setup
+	$(BY_FILE) -m long
 
 quick: setup
 	$(BIN)/pytest --numprocesses 2 tests/inputs tests/platforms/compute/launcher tests/rules tests/test_docs.py tests/test_surface.py \

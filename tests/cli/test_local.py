@@ -54,6 +54,7 @@ def test_the_demo_holds_and_leaves_no_process(tmp_path):
     shutil.rmtree(journal.parent)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "killed"])
 def test_a_demo_that_is_cut_short_leaves_no_process_not_even_a_frozen_one(tmp_path, ending):
     with started(tmp_path, "demo") as (demo, output):
@@ -64,6 +65,7 @@ def test_a_demo_that_is_cut_short_leaves_no_process_not_even_a_frozen_one(tmp_pa
     assert demo.returncode != 0 and "Traceback" not in output.read_text()
 
 
+@pytest.mark.long
 def test_dev_serves_a_users_file_and_runs_none_of_its_commands(tmp_path):
     touch = [f"touch {tmp_path}/ran"]
     commands = dict.fromkeys(

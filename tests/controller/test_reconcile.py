@@ -75,9 +75,11 @@ def stall(world, write):
 @pytest.mark.parametrize(
     ("seed", "disturbance", "at"),
     [
-        (WITH_NOTICE, crash_before, WRITES),
+        pytest.param(WITH_NOTICE, crash_before, WRITES, marks=pytest.mark.long),
         (WITH_NOTICE, crash_after, CLUSTER_WRITES),
-        (WITH_NOTICE, stall, CLUSTER_WRITES | {"save", "release"}),
+        pytest.param(
+            WITH_NOTICE, stall, CLUSTER_WRITES | {"save", "release"}, marks=pytest.mark.long
+        ),
         *((WITHOUT, each, CLUSTER_WRITES) for each in (crash_before, crash_after, stall)),
     ],
 )

@@ -235,6 +235,7 @@ def test_the_warnings_of_a_nodes_end_reach_the_functions(made):
     assert all(matches(filter, entry) and decode(entry) for entry in (node, pod))
 
 
+@pytest.mark.long
 def test_the_upload_alone_serves_all_six_functions_without_ray(made, copy_of_ours, tmp_path):
     with zipfile.ZipFile(copy_of_ours.folder / "deploy/terraform/.terraform/rayflex.zip") as upload:
         assert not [name for name in upload.namelist() if "pycache" in name or "/cli/" in name]

@@ -19,7 +19,7 @@ from tests.support.files import check_schema, sample
 from tests.support.installation import installation
 from tests.support.world import KEY
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.long]
 
 
 @pytest.fixture

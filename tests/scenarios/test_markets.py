@@ -234,6 +234,7 @@ def test_a_slice_waits_whole_and_has_one_whole_successor(world):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_real_work_falls_from_a_full_reservation_through_sold_out_spot_to_flex_start(scenario, box):
     reserve(box.cloud, 1)
     box.cloud.queueing, box.cloud.sold_out = {ZONE}, {(ZONE, True)}

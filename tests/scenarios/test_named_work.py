@@ -10,7 +10,7 @@ from rayflex.controller.reconcile import look_at
 from rayflex.sandbox.processes import wait_for
 from tests.support.files import launcher_file
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.long]
 
 
 def test_a_machine_is_bought_for_an_actor_held_by_it_and_lost_with_it(scenario, box):

@@ -10,7 +10,7 @@ from rayflex.settings import read_settings
 from tests.scenarios.test_incidents import ACTOR, MACHINES
 from tests.support.files import launcher_file
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.long]
 
 
 def health_events(box):

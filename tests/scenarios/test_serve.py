@@ -117,6 +117,7 @@ def steady_requests(s):
         thread.join()
 
 
+@pytest.mark.long
 def test_steady_requests_see_no_failure_through_a_noticed_preemption(serving, box):
     s = serving(with_dashboard=False)
     s.driver.run(APP % s.port)
@@ -130,6 +131,7 @@ def test_steady_requests_see_no_failure_through_a_noticed_preemption(serving, bo
     assert len(answers) == 4 and answers.total() > 200
 
 
+@pytest.mark.long
 def test_steady_requests_see_no_failure_through_a_return_to_spot(serving, box):
     box.cloud.sold_out = {("us-central1-a", True)}
     pools = [f"cpu=us-central1-a:{market}" for market in ("spot", "on-demand")]

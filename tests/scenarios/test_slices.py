@@ -6,7 +6,7 @@ from rayflex.sandbox.processes import wait_for
 from tests.support.files import launcher_file
 from tests.support.tpus import tpu_type
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.long]
 GANG = """
 import os
 from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy as In

@@ -5,7 +5,7 @@ import pytest
 from rayflex.sandbox.processes import wait_for
 from tests.support.files import launcher_file
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.long]
 COUNTER = """
 @ray.remote(num_cpus=1)
 class Counter:

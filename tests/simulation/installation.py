@@ -150,7 +150,8 @@ class Installation(Hazards):
         yield f"{reconcile.__name__}.decide", decided
         yield "rayflex.platforms.kuberay.sites.read_ray_cluster", _remembered(read_ray_cluster)
         yield "rayflex.rules.scaling.demand.solve", _remembered(solve)
-        yield "rayflex.backends.documents.zlib", UNCOMPRESSED
+        if not self.keeps_journal:  # which is read afterwards
+            yield "rayflex.backends.documents.zlib", UNCOMPRESSED
         yield "rayflex.backends.sqlite.store.unpack", lru_cache(8)(unpack)  # the enrolments
         yield "rayflex.platforms.compute.site.cluster_in_force", _remembered(cluster_in_force)
         yield f"{reconcile.__name__}.log_round", lambda *_: None

@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import pytest
+from msgspec.structs import replace
 
 from tests.simulation.draw import drawn
 from tests.simulation.history import HISTORIES, from_text
@@ -41,6 +42,10 @@ def test_a_failure_is_told_as_a_short_history_that_fails_too_and_leaves_a_journa
         fault, *history, last = failure(seed, tmp_path).splitlines()
         short = from_text("\n".join(history))
         assert fault == f"seed {seed}: {fault_of(short)}"
+        for step in short.steps:
+            assert not fault_of(replace(short, steps=tuple(s for s in short.steps if s != step)))
     (journal,) = tmp_path.iterdir()
-    assert re.search("is idle, and is paid for", fault) and len(short.steps) <= 1
+    assert re.search("is idle, and is paid for", fault) and len(short.steps) < len(
+        drawn(seed).steps
+    )
     assert last == f"  rayflex history {journal}" and journal.stat().st_size

@@ -174,6 +174,7 @@ def test_settings_come_from_the_cluster_else_its_owner_else_the_namespace(kube):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_200_short_jobs_and_one_real_fault_make_one_alert_and_leave_no_timer(kube):
     kube.act_as("observe")
     queue, told = kube.services.bus, []

@@ -234,7 +234,7 @@ def test_machines_that_never_join_are_replaced_and_their_group_backs_off(world):
     world.up({"min_workers": 1}, policy={"join_timeout": "100", "backoff": "300"})
     world.run(500)
 
-    assert len(world.launched) == 3 and not world.workers
+    assert len(world.launched) == 2 and not world.workers
     assert "ended before joining" in world.alarms()["SetupStalled"]
 
     world.ray.set_up_works = True

@@ -6,7 +6,7 @@ from rayflex.sandbox.compute import vm_events
 from tests.scenarios.test_incidents import ACTOR, MACHINES
 from tests.support.kuberay.live import through_the_modes
 
-pytestmark = [pytest.mark.slow, pytest.mark.operator]
+pytestmark = [pytest.mark.slow, pytest.mark.long, pytest.mark.operator]
 DETACHED = "Actor.options(name='%s', namespace='n', lifetime='detached').remote()"
 COUNTER = """
 class Counter:

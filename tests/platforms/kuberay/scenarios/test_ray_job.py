@@ -8,7 +8,7 @@ from rayflex.model.ledger import Ledger
 from rayflex.wiring import wire
 from tests.support.kuberay.live import through_the_modes
 
-pytestmark = [pytest.mark.slow, pytest.mark.operator]
+pytestmark = [pytest.mark.slow, pytest.mark.long, pytest.mark.operator]
 
 
 def test_in_each_mode_until_it_has_its_workers_and_ends(kube, live):

@@ -7,7 +7,7 @@ import pytest
 from rayflex.wiring import wire
 from tests.support.kuberay.live import through_the_modes
 
-pytestmark = [pytest.mark.slow, pytest.mark.operator]
+pytestmark = [pytest.mark.slow, pytest.mark.long, pytest.mark.operator]
 # Two clusters on one machine cannot both have Serve's port, so neither runs a proxy.
 SERVE = json.dumps(
     {
