@@ -405,6 +405,10 @@ class Cluster(Safety):
         for worker in self.some_workers(replace(step, n=1)):
             if self._ask(DRAIN, worker):
                 self.by_hand |= {w.name for w in self.replica_of(worker)}
+                self.after_a_drain(worker)
+
+    def after_a_drain(self, worker):
+        pass
 
     @step(lasting=True, weight=0.5)
     def protection(self, step):

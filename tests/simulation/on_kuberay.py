@@ -412,6 +412,17 @@ class OnKubeRay(Cluster):
         self.world.after(NOT_READY_AFTER, falls_silent)
         self.world.after(GIVEN_UP_AFTER, is_given_up)
 
+    def after_a_drain(self, worker):
+        """Only `manage` removes it. Until someone does, each new start of Ray is drained again."""
+
+        def delete():
+            if any(each.name == worker.name for each in self.workers()):
+                self.operator.delete(worker.name)
+                self.upset(worker.group)
+
+        if self.mode != "manage":
+            self.world.after(3 * LIVENESS, delete)
+
     @step()
     def eviction(self, step):
         for worker in self.some_workers(step):

@@ -302,7 +302,8 @@ class OnVms(Cluster):
             result = [vm for vm in result if vm["status"] != "PROVISIONING"]
         earlier, self._lists[zone] = self._lists.get(zone, result), result
         result = earlier if world.chance("stale list") else result
-        is_partial = world.chance("partial list")
+        # Only a list can show what ran before Rayflex came, and Compute lists what is that old.
+        is_partial = world.chance("partial list") and world.store.last_round(self.key)
         return [vm for vm in result if not is_partial or world.rng.random() < 0.6]
 
     def _launch(self, zone, method, body, *rest):

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
+from rayflex.model.cluster import Group
 from rayflex.model.gcs import Gang
 from rayflex.model.ledger import Stage
 from rayflex.model.machines import NO_ROOM
 from rayflex.model.status import Cause, Fault, Finding, Severity, Unknown
 from rayflex.rules.scaling.demand import size
 from rayflex.rules.scaling.unmet_demand import PATIENCE
-from rayflex.rules.state.backoff import AT_ONCE
+from rayflex.rules.state.backoff import AT_ONCE, FREE_STRIKES
 from rayflex.rules.state.waits import State, wait
 from rayflex.rules.view import Effects, View
 
@@ -32,22 +33,20 @@ def failing_groups(view: View) -> Effects:
     wanted.update(g.name for g in view.cluster.groups if ready[g.name] < g.min)
     for_gangs = {name for u in sizing.unmet if isinstance(u.work, Gang) for name in u.groups}
     for_gangs |= {*sizing.together, *(i.group for i in view.ledger.intents if i.least > 1)}
-    struck = {key: b for key, b in view.ledger.backoffs.items() if b.until > b.failed_at}
-    told = set()
+    backoffs, told = view.ledger.backoffs, set()
+    struck = {key for key, each in backoffs.items() if each.until > each.failed_at}
     for group in view.cluster.groups:
         ends = ["", AT_ONCE] if group.name in for_gangs else [""]
         keys = [
             next((o.key + end for end in ends if o.key + end in struck), "")
             for o in group.offerings
         ]
-        # Nodes that die of their work would die in any pool.
-        deadly = [key for key in keys if key and struck[key].fault.cause == Cause.NODE_LOST]
-        if group.name not in wanted or not (deadly or all(keys)):
+        if group.name not in wanted or not ((deadly := _deadly(view, group)) or all(keys)):
             continue
-        last = max(deadly or keys, key=lambda key: struck[key].failed_at)
+        last = max(deadly or keys, key=lambda key: backoffs[key].failed_at)
         told.add(group.name)
-        fault = struck[last].fault
-        by = f" by {struck[last].machines}{AT_ONCE}" if last.endswith(AT_ONCE) else ""
+        fault = backoffs[last].fault
+        by = f" by {backoffs[last].machines}{AT_ONCE}" if last.endswith(AT_ONCE) else ""
         # Its pods have their finding, or the lack of them has.
         is_told = fault.cause in NO_ROOM or (view.refused[group.name] and view.unmade[group.name])
         if not (view.traits.keeps_count and is_told):
@@ -55,6 +54,16 @@ def failing_groups(view: View) -> Effects:
             message = f"Group {group.name} cannot grow{by}: {fault.message}"
             yield Finding(fault.cause, Severity.ERROR, group.name, message, remedy)
     yield from (each for each in _unfollowed_launches(view) if each.subject not in told)
+
+
+def _deadly(view: View, group: Group) -> list[str]:
+    """The pools whose nodes keep dying. If that is of their work, they would in any pool."""
+    found = ((o.key, view.ledger.backoffs.get(o.key)) for o in group.offerings)
+    dying = {key: b for key, b in found if b and b.fault.cause == Cause.NODE_LOST}
+    # Dead machines may fill a group before it has used up its free tries.
+    is_again = sum(each.strikes for each in dying.values()) > 1
+    is_full = is_again and view.count(Stage.DETACHED)[group.name] > FREE_STRIKES[Cause.NODE_LOST]
+    return [key for key, each in dying.items() if is_full or each.until > each.failed_at]
 
 
 def _unfollowed_launches(view: View) -> Iterator[Finding]:
