@@ -250,8 +250,7 @@ class Cluster(Safety):
     def redis(self):
         if self.has("redis outage"):
             return Redis(Reach.HANGS)
-        heads = (raylet for raylet in self.ray.raylets if raylet.is_head)
-        used = max((raylet.silent_since or self.now for raylet in heads), default=None)
+        used = self.hung.silent_since if self.hung and not self.hung.death else self.now
         return Redis(Reach.ANSWERS, False, "", Login.FINE, shards=1, has_state=True, last_used=used)
 
     def _gcs_call(self, name, method, *arguments, **options):

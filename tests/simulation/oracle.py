@@ -175,6 +175,7 @@ class Oracle:
             waiting = [*c.ray.pending, *(job for gang in c.ray.gangs for job in gang)]
             is_wanted = any(fits(job, worker.group) for job in waiting)
             is_broken = c.is_of_a_broken_slice(name) and "queued" not in {h.state for h in hosts}
+            is_broken &= name not in c.by_hand  # then its work may finish
             if any(host.is_in_ray and host.raylet.actors for host in hosts) and not is_broken:
                 continue
             if worker.state == "stopped":
@@ -201,10 +202,10 @@ class Oracle:
                 elif self.held[worker.group] > group.least * group.hosts or "queued" not in {
                     h.state for h in hosts
                 }:
-                    yield (
-                        f"{name} cannot work, and is paid for",
-                        max(self.set_up, 600) + turns + SOON,
-                    )
+                    # As for a single machine, the clock starts again when they have come back.
+                    lacks = next(host.name for host in hosts if not host.is_in_ray)
+                    limit = max(self.set_up, 600) + turns + SOON
+                    yield f"{name} cannot work without {lacks}, and is paid for", limit
             elif self._whole(worker.group) > group.least * group.hosts and not is_last_endpoint:
                 kept = c.policy.get("spare", 0) * group.hosts + len(self._ending(worker.group))
                 if len(self._idle(worker.group)) <= kept:
@@ -255,7 +256,8 @@ class Oracle:
                 continue
             if "spare" in c.features and not self._idle(name):
                 yield f"{name} could have a spare, and has none", self._limit([name])
-            if worker.is_dear and {"spot", "movable"} <= {*c.features} and c.has_spot(name):
+            may_move = {"spot", "movable"} <= {*c.features} and not worker.replica
+            if worker.is_dear and may_move and c.has_spot(name):
                 yield f"{worker.name} could return to spot, and stays", 3600 + self.slow
 
     def _whole(self, name):

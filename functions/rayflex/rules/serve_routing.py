@@ -25,7 +25,8 @@ def _objection(view: View, route: Route, member: Member) -> str | None:
         return "another cluster of its RayService serves"
     if not member.holds_slot or member.stage is Stage.SUSPENDED:
         return f"it is {member.machine.phase}"
-    if member.notice or member.stage is Stage.LEAVING:
+    is_asked = not view.ledger.drained.keys().isdisjoint(view.units.of(member).ids)
+    if member.notice or member.stage is Stage.LEAVING or is_asked:
         return "it is about to leave"
     unregistered = (Stage.DETACHED,) if route.gated else (Stage.DETACHED, Stage.JOINING)
     if member.stage in unregistered and view.gcs and view.now >= view.rejoined_by:

@@ -16,6 +16,8 @@ def _may_clear(removal: Remove, view: View) -> bool:
     machine = removal.machine
     if view.traits.replaces_machines:
         return machine.preempted  # it clears the others, but waits minutes for a dead VM's word
+    if machine.id in view.protected:
+        return False
     if view.mode is Mode.MANAGE:
         return not machine.is_kept_by(view.cluster)
     return not view.cluster.keeps_stopped and removal.is_allowed_in(view.mode)
