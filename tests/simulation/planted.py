@@ -108,7 +108,7 @@ BUGS = {
     ),
     "a hidden raylet is taken for dead": (
         raylets.silent,
-        "worker.record.has_answered or _kind(worker) in in_reach",
+        "(worker.record.has_answered and in_reach) or _kind(worker) in in_reach",
         "True",
         "live node .* was unregistered",
     ),

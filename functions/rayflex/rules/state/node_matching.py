@@ -4,17 +4,21 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 from rayflex.model.gcs import Node
-from rayflex.model.ledger import Record
+from rayflex.model.ledger import Record, Stage
 from rayflex.model.machines import Machine, Phase
 from rayflex.model.times import CLOCK_SKEW
 
 
-def _started_during(node: Node, machine: Machine, now: float) -> bool:
+def _started_during(node: Node, machine: Machine, record: Record | None, now: float) -> bool:
     if machine.phase is Phase.STARTING:
         return False
     ended = machine.phase in (Phase.STOPPED, Phase.GONE)
     if node.started is None:
         return not ended
+    if machine.phase is Phase.STOPPING and machine.shutdown_time is not None:
+        # It may have gone since it was listed, and its address be another's.
+        seen = record.since if record and record.stage is Stage.STOPPING else now
+        return machine.started - CLOCK_SKEW <= node.started <= seen + CLOCK_SKEW
     until = machine.stopped if ended and machine.stopped else now
     return machine.started - CLOCK_SKEW <= node.started and (not ended or node.started <= until)
 
@@ -42,7 +46,7 @@ def match(
         by_address = by_ip[node.ip] if not node.instance or len(by_ip[node.ip]) == 1 else []
         claimants = by_name[node.instance] or by_address
         owner = seen_on.get(node.id.short) or max(
-            (machine for machine in claimants if _started_during(node, machine, now)),
+            (m for m in claimants if _started_during(node, m, records.get(m.id), now)),
             key=lambda machine: machine.started,
             default=None,
         )

@@ -34,12 +34,17 @@ def to_ask(members: Iterable[Member], now: float) -> dict[NodeId, str]:
     sound = defaultdict(list)
     for worker in (worker for worker in workers if worker.stage is Stage.READY):
         sound[_kind(worker)].append(worker)
-    witnesses = (w for kind in set(map(_kind, stopping)) for w in sound[kind][:WITNESSES])
+    others = next(iter(sound.values()), [])  # they show at least that our own network works
+    kinds = set(map(_kind, stopping))
+    witnesses = (w for kind in kinds for w in sound.get(kind, others)[:WITNESSES])
     return {id: at for each in (*stopping, *witnesses) for id, at in _addresses(each).items()}
 
 
 def silent(workers: Sequence[Member]) -> set[str]:
-    """The ids of those that do not answer, although they just did, or one like them does."""
+    """The ids of those that do not answer, although one like them does.
+
+    For one that has just answered, any other will do.
+    """
     in_reach = {_kind(w) for w in workers if any(node.answers for node in w.nodes)}
     # Our own network may have failed; or a firewall lets only some raylets' ports through.
     sound = (worker for worker in workers if worker.stage is Stage.READY)
@@ -47,6 +52,6 @@ def silent(workers: Sequence[Member]) -> set[str]:
     return {
         worker.machine.id
         for worker in workers
-        if worker.record.has_answered or _kind(worker) in in_reach
+        if (worker.record.has_answered and in_reach) or _kind(worker) in in_reach
         if _kind(worker) not in in_doubt and all(n.answers is False for n in worker.live_nodes)
     }
