@@ -85,6 +85,7 @@ class Worker:
 class Cluster(Safety):
     """A subclass is a platform."""
 
+    KEEPS_MINIMUMS = False  # by itself, so that they may be made at any moment
     FEATURES = {
         "route": 0.2,
         "redis": 0.2,

@@ -34,6 +34,7 @@ NO_PODS = ("no room", "refused pods", "scheduling gate", "broken pods")
 
 
 class OnKubeRay(Cluster):
+    KEEPS_MINIMUMS = True
     SHORTAGES = ("no room", "low stock")
     FEATURES = Cluster.FEATURES | {
         "shared nodes": 0.3,

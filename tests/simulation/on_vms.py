@@ -70,6 +70,7 @@ class OnVms(Cluster):
         self.head = self._create("head", 0)
         for number in range(2 * ("adopted workers" in self.features)):
             self._create("worker", number)
+            self.has_dropped_a_pool = (HOME, True) not in self._places("cpu")
         self._create("worker", 2**32 - 1, cluster="another")
         self.cloud.advance()
         is_slow = "slow cloud" in self.features  # its operations outlast a lease

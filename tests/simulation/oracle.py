@@ -116,6 +116,9 @@ class Oracle:
         spent = sum(
             max(c.prices[w.is_dear], c.highest_price(w.group)) for w in self.counted.values()
         )
+        for name, group in c.groups.items() if c.KEEPS_MINIMUMS else ():
+            owed = group.least * group.hosts - self.held[name] - needs.get(name, 0)
+            spent += max(0, owed) * c.highest_price(name)
         cost = sum(n * c.highest_price(name) for name, n in needs.items())
         is_within = self.held.total() + sum(needs.values()) <= c.most
         return (

@@ -232,7 +232,7 @@ def test_a_machine_that_outlives_its_notice_goes_once_idle(busy):
 def test_machines_that_never_join_are_replaced_and_their_group_backs_off(world):
     world.ray.set_up_works = False
     world.up({"min_workers": 1}, policy={"join_timeout": "100", "backoff": "300"})
-    world.run(500)
+    world.run(700)
 
     assert len(world.launched) == 2 and not world.workers
     assert "ended before joining" in world.alarms()["SetupStalled"]

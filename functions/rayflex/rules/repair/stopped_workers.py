@@ -7,6 +7,7 @@ from rayflex.model.ledger import Stage
 from rayflex.model.status import Cause, Finding, Severity
 from rayflex.rules import wording
 from rayflex.rules.repair.preemption import fate
+from rayflex.rules.state.head_restarts import try_of
 from rayflex.rules.state.lifecycle import Member
 from rayflex.rules.state.waits import State
 from rayflex.rules.view import Effects, View, Wake
@@ -60,7 +61,9 @@ def orphans(view: View) -> Effects:
     if view.traits.replaces_machines or (head := view.head) is None:
         return
     if head.lost_at is not None:
-        due, state = head.lost_at + view.policy.lost_head_timeout, f"is {head.machine.phase}"
+        tried = try_of(view.ledger, head.machine)  # a start that fails does not begin the wait anew
+        since = min(head.lost_at, tried.first) if tried else head.lost_at
+        due, state = since + view.policy.lost_head_timeout, f"is {head.machine.phase}"
     elif _has_no_ray(view, head):
         due, state = head.machine.started + view.policy.join_timeout, "did not start Ray again"
     else:

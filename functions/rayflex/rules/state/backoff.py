@@ -162,7 +162,9 @@ def _never_joined(
     ledger: Ledger, found: list[Member], inventory: Inventory, snapshot: Snapshot
 ) -> Iterator[Strike]:
     lost: dict[tuple[str, Pool | None], set[str]] = defaultdict(set)
-    hung = set[tuple[str, Pool | None]]()  # again; and each try has taken all of `join_timeout`
+    ready = (member for member in found if member.stage is Stage.READY)
+    hung = set[tuple[str, Pool | None]]()  # it takes too long to be tried again for free
+    joined = {m.machine.group: m.started for m in sorted(ready, key=lambda m: m.started)}
     ordered = {name for intent in ledger.intents for name in intent.names}
     for member in found:
         machine, before, removal = member.machine, member.previous, member.record.removal
@@ -179,7 +181,8 @@ def _never_joined(
             last = ledger.backoffs.get(pool_key(*(origin := origin_of(snapshot.cluster, machine))))
             if not last or last.failed_at < member.started:
                 lost[origin].add(machine.name)
-                hung |= {origin} if last and not machine.failed_step else set()
+                is_fluke = not last and joined.get(machine.group, 0) > member.started - SLACK
+                hung |= set() if is_fluke or machine.failed_step else {origin}
         if machine.role is not Role.WORKER or member.holds_slot or member.record.node:
             continue
         if before and before.queued_until:
