@@ -184,6 +184,11 @@ class _Placer:
             or any(node.gangs & waiting for node in worker.live_nodes)
         }
 
+    def _would_hold_work(self) -> bool:
+        """Waiting work counts on what is on order, and so would never go to another group."""
+        gcs, offerings = self._view.gcs, (o for g in self.fleet.groups for o in g.offerings)
+        return bool(gcs and (gcs.demand or gcs.gangs)) and all(map(self._is_short, offerings))
+
     def further(self) -> Iterator[Order]:
         """Spares, and spot workers for the work and the spares that are on on-demand."""
         fleet, supply = self.fleet, self.fleet.supply.total() + self.fleet.planned
@@ -191,7 +196,7 @@ class _Placer:
             return  # what comes of that launch is seen first
         short, stuck = fleet.wanted - supply, sum(home is None for _, home in fleet.overstaying)
         exchanged = len(fleet.to_move) + len(fleet.bridging) + stuck
-        if short + exchanged <= 0:
+        if short + exchanged <= 0 or self._would_hold_work():
             return
         held_up = {w.machine.group for w in self._view.lingering if self._view.traits.keeps_count}
         groups = tuple(g for g in fleet.groups if g.name not in {*held_up, *self._view.unmade})
