@@ -1,5 +1,6 @@
 """The scheduler, the kubelet and the operator of one simulated RayCluster, with their faults."""
 
+from collections import Counter
 from contextlib import suppress
 from types import SimpleNamespace
 
@@ -63,6 +64,7 @@ class FaultyKubelet(Kubelet):
     def __init__(self, cluster):
         super().__init__(cluster.api, cluster.name, self, lambda: cluster.now)
         self._cluster, self._machines, self._drained, self.broken = cluster, {}, {}, {}
+        self._crashes = Counter()
 
     def _breakage(self, pod):
         cluster, name = self._cluster, name_of(pod)
@@ -99,6 +101,8 @@ class FaultyKubelet(Kubelet):
             f"{cluster.subnet}.1.{len(self._machines)}",
         )
         machine = self._machines.setdefault(name, SimpleNamespace(name=name, labels=labels, ip=ip))
+        last = cluster.last_raylet.get(name)
+        self._crashes[name] += bool(last and last.death == "crashed")
         if is_head(pod):
             cluster.start_head(machine, name)
         else:
@@ -109,7 +113,9 @@ class FaultyKubelet(Kubelet):
         if (raylet := self._cluster.last_raylet.get(name)) is None or not raylet.death:
             return float("inf")
         since = self._drained.setdefault(raylet.id, self.clock())
-        return since + LIVENESS * (raylet.death == "drained")
+        crashes = self._crashes[name] * (raylet.death == "crashed")
+        back_off = min(300, 5 * 2**crashes) if crashes else 0  # the first restart is at once
+        return since + (LIVENESS if raylet.death == "drained" else back_off)
 
     def has_exited(self, pod):
         return name_of(pod) not in self._machines or self.exits_at(name_of(pod)) <= self.clock()

@@ -63,7 +63,7 @@ class WithSlices(OnVms):
         super().start_raylet(machine, instance, total)
 
     def halt(self, vm, *, silently):
-        if vm.name in self._condemned:
+        if vm.name in self._condemned or (silently and "-tpu-" in vm.name):  # it has no shutdown
             return self.ray.halt(vm, silently=True)
         return super().halt(vm, silently=silently)
 
@@ -150,7 +150,6 @@ class WithSlices(OnVms):
             return super().preempt(worker, which)
         for host in (h for h in node.hosts if h.name in self.last_raylet and node.state == "READY"):
             self.expect_loss(self.last_raylet[host.name], host, lambda record: record.node)
-        self._condemned.update(host.name for host in node.hosts)  # it has no time to shut down
         return self.cloud.tpus.preempt(node)
 
     @step(weight=5, needs="slices")

@@ -109,7 +109,8 @@ def _pass(services: Services, site: Site, lease: Lease) -> bool:
         return False
     with observed(site, lease.ledger, lease.signals, services.clock()) as (snapshot, gcs):
         # Last of all that is read, so that a stop takes hold as soon as it can.
-        snapshot = structs.replace(snapshot, pause=pause_of(services.store, site.cluster))
+        pause = pause_of(services.store, site.cluster)
+        snapshot = structs.replace(snapshot, pause=pause, read_for=services.clock() - snapshot.time)
         if snapshot.pause and snapshot.pause.released:
             return False
         # Deciding and the journal go without what only the controller keeps.

@@ -21,6 +21,7 @@ class Snapshot(Struct, frozen=True):
     checkup: Checkup | None = None  # if one was due
     pause: Pause | None = None
     notes: tuple[Finding, ...] = ()  # on what was read, or could not be, beside the machines
+    read_for: float = 0  # what it shows may be this much later than its time
 
     @property
     def ray_is_too_old(self) -> bool:

@@ -176,7 +176,7 @@ def members(
             stage = Stage.READY if machine.ready or machine.probes_proxy else Stage.JOINING
         else:
             stage = _stage_in_ray(nodes, bool(previous and previous.node), notice is not None)
-        record = _record(machine, stage, nodes, previous, snapshot.time)
+        record = _record(machine, stage, nodes, previous, snapshot)
         if group := groups.get(machine.group):
             offering = group.offering_in(machine.zone, machine.market)
             is_offered = offering.pool or not group.pools
@@ -198,8 +198,9 @@ def members(
 
 
 def _record(
-    machine: Machine, stage: Stage, nodes: list[Node], previous: Record | None, now: float
+    machine: Machine, stage: Stage, nodes: list[Node], previous: Record | None, snapshot: Snapshot
 ) -> Record:
+    now = snapshot.time
     record = previous or Record(machine.name, "", machine.zone, machine.started, stage, now)
     if stage is not record.stage:
         removal = None if stage is Stage.READY else record.removal
@@ -211,7 +212,8 @@ def _record(
     # A pod may have been stopping long before its VM is.
     off_by = None
     if stage is Stage.STOPPING and machine.shutdown_time is not None:
-        off_by = record.off_by or now + machine.shutdown_time
+        left = machine.shutdown_time and machine.shutdown_time + snapshot.read_for
+        off_by = record.off_by or now + left
     node = nodes[-1].id.short if nodes else record.node
     is_granted = record.queued_until and not machine.queued_until
     is_made = record.is_being_made and not machine.is_being_made
