@@ -9,6 +9,7 @@ from rayflex.clients.google_errors import refusal
 from rayflex.inputs.pricing.markets import other_market
 from rayflex.inputs.pricing.table import rate_key
 from rayflex.model.cluster import Mode
+from rayflex.model.events import recheck_task
 from rayflex.model.times import format_time
 from rayflex.platforms.compute.launcher.enrolling import Choices, Surroundings, enrolment
 from rayflex.platforms.compute.launcher.file import read_launcher_file
@@ -353,6 +354,8 @@ class OnVms(Cluster):
         self.promise(
             is_lost or self.delivery.was_overtaken, "a head was started that was not taken"
         )
+        if which != self.head.id:  # and then deletes one of the two, as the manual says
+            self.world.after(0, partial(self.cloud.delete, self.cloud.vms[which]))
 
     def dead_heads(self):
         is_fresh = self.now < (self.lost_head_at or 0) + 600 and self.head.id in self.cloud.vms
@@ -497,9 +500,13 @@ class OnVms(Cluster):
 
     @step(lasting=True, weight=0.7)
     def unenrolled(self, step):
+        def enroll():
+            self.configure()
+            self.world.bus.schedule(recheck_task(self.key, self.now))  # as the command does
+
         self.losses.clear()
         self.configure()
-        return self.configure
+        return enroll
 
     def delete_cluster(self):
         """As `ray down` does: it misses what is on order, and other zones."""

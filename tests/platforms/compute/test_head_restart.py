@@ -123,6 +123,14 @@ def test_without_the_right_to_write_metadata_the_vm_is_not_started(world):
     assert "iam.serviceAccounts.actAs" in str(world.published("action")[-1])
 
 
+def test_it_is_not_started_once_ray_up_has_begun_another(world):
+    restart = stopped_unseen(world)
+    world.launch_as_ray_does(**{"ray-node-type": "head"})
+    restart()
+
+    assert not world.api.calls["start"]
+
+
 def test_a_repeated_action_starts_it_once(world):
     restart = stopped_unseen(world)
     assert [restart(), restart()] == [Result.DONE, Result.SKIPPED]

@@ -50,7 +50,14 @@ def start_again(
             return None
         machine = read_instance(vm, enrolment.cluster.name, enrolment.zone)
         seen = (machine.role, machine.phase, machine.started)
-        return vm if seen == (Role.HEAD, Phase.STOPPED, head.started) else None
+        return vm if seen == (Role.HEAD, Phase.STOPPED, head.started) and is_alone() else None
+
+    def is_alone() -> bool:
+        """`ray up` may have made another since the cluster was read."""
+        name = enrolment.cluster.name
+        listed = (read_instance(vm, name, enrolment.zone) for vm in zone.instances(name))
+        live = (m for m in listed if m.phase in (Phase.STARTING, Phase.RUNNING))
+        return not any(m.role is Role.HEAD and m.id != head.id for m in live)
 
     def has_script(vm: Json) -> bool:
         made_for, until = claim(read_metadata(vm))
