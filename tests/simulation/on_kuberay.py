@@ -326,7 +326,8 @@ class OnKubeRay(Cluster):
                 self.promise(was_broken, "the pod of a sound worker was deleted")
             if is_head(before):
                 self.check_restart(name_of(before), "assist", "manage")
-                self.promise("RayJob" not in self.features, "a job may run twice")
+                has_let_go = self.job_failed_at and "RayService" in self.features  # which owns it
+                self.promise("RayJob" not in self.features or has_let_go, "a job may run twice")
                 is_kept = (
                     "redis" in self.features and self.hung is self.last_raylet[name_of(before)]
                 )

@@ -46,8 +46,10 @@ class Fleet:
 
     def is_cheap(self, worker: Member) -> bool:
         """A reservation is paid for anyway, and flex-start is discounted and slow to get again."""
-        machine = worker.machine
-        return machine.spot or bool(machine.other_market) or self.view.groups[machine.group].spot
+        machine, view = worker.machine, self.view
+        # A pod's market may not be known. A VM's is, and its group may have changed since.
+        is_meant = view.traits.keeps_count and view.groups[machine.group].spot
+        return machine.spot or bool(machine.other_market) or is_meant
 
     def is_reserved(self, offering: Offering) -> bool:
         return self.view.groups[offering.group].market(offering.pool).startswith(RESERVATION)
@@ -149,12 +151,12 @@ class Fleet:
         return worker.stage is Stage.READY and is_busy and is_free and may_move
 
     def above_minimum(self, workers: list[Member]) -> list[Member]:
-        """Those that could be exchanged for a sibling group's."""
+        """Those that could be exchanged: in their own group, or for a sibling group's."""
         room = self.view.count(Stage.READY) - Counter({g.name: g.min for g in self.groups})
         found = []
         for worker in workers:
             room[name := worker.machine.group] -= 1
-            if room[name] >= 0 or self.view.groups[name].pools:
+            if room[name] >= 0 or self.view.groups[name].pools or self.view.groups[name].spot:
                 found.append(worker)
         return found
 
