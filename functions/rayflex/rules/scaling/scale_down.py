@@ -59,6 +59,9 @@ class _Thinning:
         # Part of a gang does nothing but cost. Other work keeps its place in the scheduler's queue.
         self._short = {name for u in blocked if isinstance(u.work, Gang) for name in u.groups}
         self._queued = {name for u in blocked if not isinstance(u.work, Gang) for name in u.groups}
+        # But not while that place takes up the spend cap, at which another group's work waits.
+        if any(u.why is Why.SPEND_CAP and set(u.groups) - self._queued for u in sizing.unmet):
+            self._queued.clear()
 
     def judge(self, unit: Unit) -> Effects:
         is_unjoined = all(
