@@ -42,7 +42,7 @@ def run():
             command = [sys.executable, "-c", PLAN, "replay", folder / "journal", "--json"]
             done = subprocess.run(command, capture_output=True, text=True, check=True)
             seconds = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before
-            assert json.loads(done.stdout) == {"rounds": count, "different": []}
+            assert json.loads(done.stdout) == {"rounds": count, "different": [], "reworded": []}
             peaks.append(int(done.stderr.partition("VmHWM:")[2].split()[0]) / 1024)
             print(f"{count:6} rounds: {1000 * seconds / count:.1f} ms each, {peaks[-1]:.0f} MiB")
     return ["replay: memory grows"] * (peaks[1] > 1.05 * peaks[0])
