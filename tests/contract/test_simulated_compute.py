@@ -7,7 +7,7 @@ import pytest
 from rayflex.clients.compute.api import Zone
 from rayflex.clients.google import Google
 from rayflex.clients.google_errors import GoogleError
-from tests.simulation.compute import MemoryZone
+from tests.simulation.vms.compute import MemoryZone
 
 PROPERTIES = {
     "machineType": "n2-standard-2",

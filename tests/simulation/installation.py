@@ -30,13 +30,13 @@ from rayflex.rules.scaling.planner.solve import solve
 from rayflex.sandbox.compute.vm_events import pushed
 from tests.simulation import reach
 from tests.simulation.bus import Bus
-from tests.simulation.compute import MemoryTpus, MemoryZone
 from tests.simulation.hazards import HAZARDS, TICK, Hazards, Port
-from tests.simulation.kubernetes import MemoryKubernetes
-from tests.simulation.on_kuberay import OnKubeRay
+from tests.simulation.kuberay.cluster import OnKubeRay
+from tests.simulation.kuberay.kubernetes import MemoryKubernetes
 from tests.simulation.oracle import Oracle
-from tests.simulation.slices import WithSlices
 from tests.simulation.stored import check_growth
+from tests.simulation.vms.compute import MemoryTpus, MemoryZone
+from tests.simulation.vms.slices import WithSlices
 from tests.support.world import START, Crash
 
 PLATFORMS = {"vms": WithSlices, "kuberay": OnKubeRay}

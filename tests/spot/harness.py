@@ -28,8 +28,8 @@ from rayflex.sandbox.compute.vm_events import pushed
 from rayflex.sandbox.sandbox import create_head
 from rayflex.settings import Settings
 from tests.simulation.bus import Bus
-from tests.simulation.compute import MemoryZone
 from tests.simulation.installation import Memory
+from tests.simulation.vms.compute import MemoryZone
 from tests.support.files import launcher_file
 from tests.support.simulated_ray import SimulatedRay
 from tests.support.world import KEY, SPOT, START

@@ -6,7 +6,7 @@ import uuid
 import pytest
 
 from rayflex.platforms.kuberay.api import KubernetesError, path
-from tests.simulation.kubernetes import MemoryKubernetes
+from tests.simulation.kuberay.kubernetes import MemoryKubernetes
 from tests.support.files import DATA
 
 pytestmark = pytest.mark.slow

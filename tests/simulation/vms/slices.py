@@ -7,10 +7,12 @@ from msgspec.structs import replace
 
 from rayflex.model.times import parse_time
 from rayflex.sandbox.ray_nodes import start_variables
-from tests.simulation.cluster import Worker, step
-from tests.simulation.compute import RATE_LIMITED, UNREACHED
+from tests.simulation.cluster import Worker
 from tests.simulation.history import SHAPES
-from tests.simulation.on_vms import HOME, OnVms
+from tests.simulation.steps import step
+from tests.simulation.vms.cluster import OnVms
+from tests.simulation.vms.compute import RATE_LIMITED, UNREACHED
+from tests.simulation.vms.places import HOME
 from tests.support.tpus import tpu_type
 
 HOSTS, KIND = 2, "v5p-16"

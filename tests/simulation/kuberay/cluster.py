@@ -1,39 +1,33 @@
 """A simulated cluster on KubeRay. It has a namespace of its own."""
 
 import math
-from functools import partial
 from types import SimpleNamespace
 
 from rayflex.model.times import format_time
-from rayflex.platforms.kuberay.api import KubernetesError, path
+from rayflex.platforms.kuberay.api import path
 from rayflex.platforms.kuberay.objects.kinds import OWNER_LABEL
 from rayflex.platforms.kuberay.objects.owner import OWNED_SPECS
 from rayflex.sandbox.cluster_watch import audit_entry
 from rayflex.sandbox.compute.cloud import Cloud
-from rayflex.sandbox.compute.vm_events import log_entry
-from tests.simulation.cluster import Cluster, Worker, fault, step
-from tests.simulation.compute import UNREACHED
+from tests.simulation.cluster import Cluster, Worker
 from tests.simulation.history import SHAPES
-from tests.simulation.pods import (
-    BREAKAGES,
-    LIVENESS,
+from tests.simulation.kuberay.calls import Calls
+from tests.simulation.kuberay.pods import (
     FaultyKubelet,
     FaultyOperator,
-    force_delete,
     group_of,
     schedule,
 )
+from tests.simulation.kuberay.steps import KubeRaySteps
 from tests.support.kuberay.objects import is_head, label, name_of
 from tests.support.kuberay.stand_in.clusters import REPLICA
 
 ROUTE = "rayflex.dev/route"
-TIMED_OUT = KubernetesError("Kubernetes could not be reached")
-NOT_READY_AFTER, GIVEN_UP_AFTER = 50, 150  # what Kubernetes itself does about a lost node
 NO_GUESTS = SimpleNamespace(address=str, boot=id, halt=lambda vm, silently: None)
 NO_PODS = ("no room", "refused pods", "scheduling gate", "broken pods")
 
 
-class OnKubeRay(Cluster):
+class OnKubeRay(Calls, KubeRaySteps, Cluster):
     KEEPS_MINIMUMS = True
     SHORTAGES = ("no room", "low stock")
     FEATURES = Cluster.FEATURES | {
@@ -279,225 +273,3 @@ class OnKubeRay(Cluster):
         return ["its ledger"] * bool(
             self.world.store.ledger(self.key).conditions and self.is_readable() and self._was_calm
         )
-
-    # Rayflex's calls
-
-    def compute(self, zone, name, method, *arguments):
-        do = partial(method, *arguments)
-        return self.world.call(do, is_write=False, refusal=UNREACHED, lost=UNREACHED)
-
-    def kubernetes(self, name, method, *arguments, **options):
-        def do():
-            is_pods = name == "items" and arguments[0].endswith(f"{self.name}/pods")
-            if is_pods and not self.is_readable():
-                raise KubernetesError("pods is forbidden", 403)
-            before = name == "call" and self.api.get(arguments[1])
-            is_delete = before and arguments[0] == "DELETE"
-            was_broken = is_delete and self.is_of_a_broken_slice(name_of(before))
-            result = method(*arguments, **options)
-            if before:
-                self._check_write(*arguments[:2], before, result, was_broken)
-            # The API server lists a consistent snapshot, and nothing else can show that a pod was
-            # never made. So only a first list is spoilt, and not the one that confirms it.
-            is_first = is_pods and self.name not in self.delivery.listed
-            self.delivery.listed.update([self.name] * is_pods)
-            if is_first and world.chance("partial list"):
-                return [pod for pod in result if world.rng.random() < 0.6]
-            return result
-
-        world = self.world
-        refusal = (
-            KubernetesError("expired", 410)
-            if name == "items"
-            else KubernetesError("slow down", 429)
-        )
-        return world.call(do, is_write=name == "call", refusal=refusal, lost=TIMED_OUT)
-
-    def _check_write(self, verb, at, before, after, was_broken):
-        self.wrote()
-        if verb == "DELETE":
-            self.check_mode("remove", "assist", "manage")
-            vm, is_forced = self._vm(before), self.api.get(at) is None
-            is_gone = not vm or vm.status == "TERMINATED"
-            self.promise(is_gone or not is_forced, "a pod was forced off a VM that runs")
-            self.noticed.add(name_of(before))  # it is terminating now
-            if not (is_gone or is_head(before)):
-                self.check_mode("remove", "manage")
-                self.promise(was_broken, "the pod of a sound worker was deleted")
-            if is_head(before):
-                self.check_restart(name_of(before), "assist", "manage")
-                has_let_go = self.job_failed_at and "RayService" in self.features  # which owns it
-                self.promise("RayJob" not in self.features or has_let_go, "a job may run twice")
-                is_kept = (
-                    "redis" in self.features and self.hung is self.last_raylet[name_of(before)]
-                )
-                self.promise(is_gone or is_kept, "a head was deleted, and its state with it")
-        elif at == self.path:
-            was, groups = (each["spec"]["workerGroupSpecs"] for each in (before, after))
-            pods = sum(group["replicas"] * group["numOfHosts"] for group in groups)
-            for old, new in zip(was, groups, strict=True):
-                self._check_resize(old, new, pods)
-
-    def _check_resize(self, old, new, pods):
-        named = [set(g.get("scaleStrategy", {}).get("workersToDelete", ())) for g in (old, new)]
-        if new["replicas"] > max(old["replicas"], old["minReplicas"]):
-            self.check_launch(new["groupName"], new["replicas"] * new["numOfHosts"], [False] * pods)
-        for worker in (w for w in self.workers() if w.name in named[1] - named[0]):
-            self.noticed.add(worker.name)
-            if self.check_removal(
-                worker.name, [r for r in self.ray.raylets if r.instance == worker.name]
-            ):
-                self.check_budget(worker.replica or worker.name)
-        # It may have been replaced between the last look and the patch: the manual's limit.
-        self.may_cost_any |= bool(named[1] - named[0]) and self.delivery.was_overtaken
-
-    # Steps
-
-    no_room = fault("no room", weight=1.5)
-    refused_pods = fault("refused pods", weight=1.5)
-    scheduling_gate = fault("scheduling gate", weight=0.7)
-    broken_pods = fault("broken pods", weight=2)
-    stuck_terminating = fault("stuck terminating")
-    operator_outage = fault("operator outage", weight=0.7)
-    unlistable_pods = fault("unlistable pods", weight=0.5)
-
-    def follow_faults(self):
-        self._is_still, self.stock = False, self.stock if self.has("low stock") else math.inf
-
-    @step(lasting=True, weight=1)
-    def low_stock(self, step):
-        self.stock = step.n
-
-    @step(weight=2)
-    def one_broken_pod(self, step):
-        self.bad_pods[step.group] = list(BREAKAGES)[step.n % 4]
-
-    def _on(self, node):
-        return [pod for pod in self.pods() if pod["spec"].get("nodeName") == node]
-
-    def preempt(self, worker, which):
-        node = worker.handle["spec"]["nodeName"]
-        if node in self.doomed_nodes:
-            return
-        self.doomed_nodes.add(node)
-        self.upset(*map(group_of, self._on(node)))
-        if which % 2:  # GKE taints a node that has its notice
-            taint = {"key": "cloud.google.com/impending-node-termination", "effect": "NoSchedule"}
-            (tainted := self.api.objects["nodes"]["", node])["spec"]["taints"] = [taint]
-            self._audit("nodes", "update", tainted["metadata"])
-            for pod in self._on(node):
-                self.warn(name_of(pod), 60)
-        self.world.after(60 * (which % 2), partial(self._lose, node, deleted=which % 3 == 0))
-
-    def _lose(self, node, *, deleted):
-        def falls_silent():
-            unknown = {
-                "type": "Ready",
-                "status": "Unknown",
-                "lastTransitionTime": format_time(self.now),
-            }
-            self.api.objects["nodes"]["", node]["status"] = {"conditions": [unknown]}
-
-        def is_given_up():
-            del self.api.objects["nodes"]["", node]
-            for pod in self._on(node):
-                force_delete(self, pod)
-
-        self.kubelet.silent.add(node)
-        vm = self.cloud.find(self.project, "z", node)
-        for name in map(name_of, self._on(node)):
-            if raylet := self.last_raylet.get(name):
-                self.shut_down(raylet.vm)
-                if not raylet.is_head:
-                    self.expect_loss(raylet, vm, lambda record: record.sees_host)
-        self.cloud.preempt(vm, delete=deleted)
-        self.world.after(NOT_READY_AFTER, falls_silent)
-        self.world.after(GIVEN_UP_AFTER, is_given_up)
-
-    def after_a_drain(self, worker):
-        """Only `manage` removes it. Until someone does, each new start of Ray is drained again."""
-
-        def delete():
-            if any(each.name == worker.name for each in self.workers()):
-                self.operator.delete(worker.name)
-                self.upset(worker.group)
-
-        if self.mode != "manage":
-            self.world.after(3 * LIVENESS, delete)
-
-    @step()
-    def eviction(self, step):
-        for worker in self.some_workers(step):
-            self.operator.delete(worker.name)
-
-    @step(weight=0.5)
-    def false_events(self, step):
-        for vm in (self._vm(worker.handle) for worker in self.some_workers(step)):
-            self.world.emit(
-                "on_instance_event", log_entry(vm, "compute.instances.preempted", self.now)
-            )
-
-    @step()
-    def lost_head(self, step):
-        """As many times as it says."""
-
-        def evict():
-            for pod in filter(is_head, self.pods()):
-                self.operator.delete(name_of(pod))
-            self.upset(*self.groups)
-
-        for number in range(step.n):
-            self.world.after(number * 60, evict)
-
-    @step(weight=1.5)
-    def lost_head_node(self, step):
-        for node in {pod["spec"]["nodeName"] for pod in self._heads()} - self.doomed_nodes:
-            self.doomed_nodes.add(node)
-            self.hung = None
-            self._lose(node, deleted=step.n % 2)
-        self.upset(*self.groups)
-
-    @step(weight=1.5)
-    def hung_head(self, step):
-        """Its kubelet calls it unready, and in the end kills it."""
-
-        def unready(pod):
-            since = {"lastTransitionTime": format_time(self.now)}
-            statuses = [each | {"ready": False} for each in pod["status"]["containerStatuses"]]
-            conditions = [{"type": "Ready", "status": "False"} | since]
-            self.kubelet.patch(pod, {"conditions": conditions, "containerStatuses": statuses})
-
-        def killed(raylet):
-            self.ray.die(raylet, "killed")
-            self.upset(*self.groups)
-
-        for pod in self._heads() if self.ray.head_runs else ():
-            self.hung = self.last_raylet[name_of(pod)]
-            self.ray.halt(self.hung.vm, silently=True)
-            self.world.after(NOT_READY_AFTER, partial(unready, pod))
-            self.world.after(LIVENESS, partial(killed, self.hung))
-        self.upset(*self.groups)
-
-    @step(weight=4, needs="RayService")
-    def owner_set_back(self, step):
-        at = "/spec/rayClusterConfig/workerGroupSpecs"
-        counts = {f"{at}/{n}/replicas": 0 for n in range(len(self.groups))}
-        self._edit(path("rayservices", self.name, "app"), counts)
-
-    @step(weight=4, needs="RayJob")
-    def failed_job(self, step):
-        """Its cluster stays, or goes at once."""
-        if self.job_failed_at is None:
-            self.job_failed_at, at = self.now, path("rayjobs", self.name, "app")
-            ended = {"jobDeploymentStatus": "Failed", "endTime": format_time(self.now)}
-            self._edit(at, {f"/status/{key}": value for key, value in ended.items()})
-        if step.n % 2:
-            self.is_deleted = True
-            self.delete_cluster()
-
-    def delete_cluster(self):
-        self._was_calm = self.now >= self.world.calm_from
-        self.api.call("DELETE", self.path)
-        for pod in self.pods():
-            self.kubelet.stop(pod)
-            force_delete(self, pod)
