@@ -9,7 +9,7 @@ from rayflex.model.machines import NO_ROOM
 from rayflex.model.status import Cause, Fault, Finding, Severity, Unknown
 from rayflex.rules.scaling.demand import size
 from rayflex.rules.scaling.unmet_demand import PATIENCE
-from rayflex.rules.state.backoff import AT_ONCE, FREE_STRIKES
+from rayflex.rules.state.backoff import AT_ONCE
 from rayflex.rules.state.waits import State, wait
 from rayflex.rules.view import Effects, View
 
@@ -26,8 +26,8 @@ def failing_groups(view: View) -> Effects:
     """Groups that are backing off, or trying again, while more of their machines are wanted."""
     if not (view.ledger.backoffs or view.ledger.intents) or (sizing := size(view)) is None:
         return
-    wanted = {*sizing.launch, *sizing.replace, *view.in_flight}
-    wanted.update(name for unmet in sizing.unmet for name in unmet.groups)
+    short = {name for unmet in sizing.unmet for name in unmet.groups}
+    wanted = {*sizing.launch, *sizing.replace, *view.in_flight, *short}
     wanted.update(view.count(Stage.JOINING, Stage.DETACHED))
     ready = view.count(Stage.READY)
     wanted.update(g.name for g in view.cluster.groups if ready[g.name] < g.min)
@@ -41,7 +41,8 @@ def failing_groups(view: View) -> Effects:
             next((o.key + end for end in ends if o.key + end in struck), "")
             for o in group.offerings
         ]
-        if group.name not in wanted or not ((deadly := _deadly(view, group)) or all(keys)):
+        deadly = _deadly(view, group, is_short=group.name in short)
+        if group.name not in wanted or not (deadly or all(keys)):
             continue
         last = max(deadly or keys, key=lambda key: backoffs[key].failed_at)
         told.add(group.name)
@@ -56,13 +57,13 @@ def failing_groups(view: View) -> Effects:
     yield from (each for each in _unfollowed_launches(view) if each.subject not in told)
 
 
-def _deadly(view: View, group: Group) -> list[str]:
+def _deadly(view: View, group: Group, *, is_short: bool) -> list[str]:
     """The pools whose nodes keep dying. If that is of their work, they would in any pool."""
     found = ((o.key, view.ledger.backoffs.get(o.key)) for o in group.offerings)
     dying = {key: b for key, b in found if b and b.fault.cause == Cause.NODE_LOST}
     # Dead machines may fill a group before it has used up its free tries.
     is_again = sum(each.strikes for each in dying.values()) > 1
-    is_full = is_again and view.count(Stage.DETACHED)[group.name] > FREE_STRIKES[Cause.NODE_LOST]
+    is_full = is_again and is_short and view.count(Stage.DETACHED)[group.name]
     return [key for key, each in dying.items() if is_full or each.until > each.failed_at]
 
 
