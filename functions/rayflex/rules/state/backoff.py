@@ -24,6 +24,8 @@ AT_ONCE = " at once"
 SLACK = 30.0
 PROVEN = 600.0  # a node that dies later than this after its boot says nothing of the next
 
+Origin = tuple[str, Pool | None]  # a group, and its pool
+
 
 class Strike(NamedTuple):
     group: str
@@ -57,7 +59,7 @@ def struck(
     return backoffs | {key: Backoff(strikes, now, until, machines, strike.fault, strike.group)}
 
 
-def origin_of(cluster: Cluster, machine: Machine) -> tuple[str, Pool | None]:
+def origin_of(cluster: Cluster, machine: Machine) -> Origin:
     pools = (
         g.offering_in(machine.zone, machine.market).pool
         for g in cluster.groups
@@ -158,37 +160,46 @@ def _refused(
         yield Strike(group, None, fault, owed(snapshot.cluster, found)[group], POD_WAIT)
 
 
+def _is_new(member: Member, snapshot: Snapshot) -> bool:
+    """An old one was cut off from Ray, which says nothing of how new ones fare."""
+    return snapshot.time < member.started + 2 * snapshot.cluster.policy.join_timeout + SLACK
+
+
+def _overdue(
+    ledger: Ledger, found: list[Member], snapshot: Snapshot
+) -> Iterator[tuple[Machine, bool]]:
+    """Each counts once, though it may stay. One that hung took too long for a free try."""
+    for member in (m for m in found if m.machine.role is Role.WORKER and not m.record.removal):
+        machine, own = member.machine, wait_of(member, snapshot.cluster.policy)
+        if not (own and own.state in UNJOINED and snapshot.time >= own.due):
+            continue
+        last = ledger.backoffs.get(pool_key(*origin_of(snapshot.cluster, machine)))
+        if _is_new(member, snapshot) and not (last and last.failed_at >= member.started):
+            ready = (
+                m for m in found if m.stage is Stage.READY and m.machine.group == machine.group
+            )
+            is_fluke = not last and any(m.started > member.started - SLACK for m in ready)
+            yield machine, not (is_fluke or machine.failed_step)
+
+
 def _never_joined(
     ledger: Ledger, found: list[Member], inventory: Inventory, snapshot: Snapshot
 ) -> Iterator[Strike]:
-    lost: dict[tuple[str, Pool | None], set[str]] = defaultdict(set)
-    ready = (member for member in found if member.stage is Stage.READY)
-    hung = set[tuple[str, Pool | None]]()  # it takes too long to be tried again for free
-    joined = {m.machine.group: m.started for m in sorted(ready, key=lambda m: m.started)}
+    lost, hung = defaultdict[Origin, set[str]](set), set[Origin]()
+    for machine, has_hung in _overdue(ledger, found, snapshot):
+        lost[origin := origin_of(snapshot.cluster, machine)].add(machine.name)
+        if has_hung:
+            hung.add(origin)
     ordered = {name for intent in ledger.intents for name in intent.names}
     for member in found:
         machine, before, removal = member.machine, member.previous, member.record.removal
-        # An old one was cut off from Ray, which says nothing of how new ones fare.
-        is_new = snapshot.time < member.started + 2 * snapshot.cluster.policy.join_timeout + SLACK
-        own = wait_of(member, snapshot.cluster.policy)
-        has_failed = (
-            machine.role is Role.WORKER
-            and own
-            and own.state in UNJOINED
-            and snapshot.time >= own.due
-        )
-        if has_failed and is_new and not removal:  # it counts once, though it may stay
-            last = ledger.backoffs.get(pool_key(*(origin := origin_of(snapshot.cluster, machine))))
-            if not last or last.failed_at < member.started:
-                lost[origin].add(machine.name)
-                is_fluke = not last and joined.get(machine.group, 0) > member.started - SLACK
-                hung |= set() if is_fluke or machine.failed_step else {origin}
         if machine.role is not Role.WORKER or member.holds_slot or member.record.node:
             continue
         if before and before.queued_until:
             continue  # it had no set-up to fail
         was_joining = before is not None and before.stage is Stage.JOINING and not removal
-        if (was_joining and is_new) or (before is None and machine.name in ordered):
+        is_unseen = before is None and machine.name in ordered
+        if is_unseen or (was_joining and _is_new(member, snapshot)):
             lost[origin_of(snapshot.cluster, machine)].add(machine.name)
     for intent in ledger.intents:
         operation = inventory.operations.get(intent.id)
@@ -204,7 +215,7 @@ def _never_joined(
 
 def _never_granted(ledger: Ledger, found: list[Member], snapshot: Snapshot) -> Iterator[Strike]:
     """A queued request that has ended without our asking, or has outlasted its wait."""
-    lost, said = Counter[tuple[str, Pool | None]](), dict[tuple[str, Pool | None], str]()
+    lost, said = Counter[Origin](), dict[Origin, str]()
     queued = (m for m in found if m.is_queued or (m.previous and m.previous.queued_until))
     for member in (m for m in queued if m.machine.role is Role.WORKER and not m.record.removal):
         before, own = member.previous, wait_of(member, snapshot.cluster.policy)
