@@ -92,7 +92,7 @@ class Cluster(Safety, Steps):
         self.gcs = nullcontext(Port(self.ray, self._gcs_call))
         self.faults, self.settings, self.plan, self.is_deleted = [], [], None, False
         self.last_raylet, self.launches = {}, Counter()
-        self.upset_at = self.written_at = self.now
+        self.upset_at = self.written_at = self.shut_down_at = self.now
         self.warned, self.losses, self.kills, self.ledger_lost_at = set(), [], 0, 0
         self.troubled_at, self._seen, self.job_failed_at = {}, None, None
         self.hung, self.restarts, self.has_dropped_a_pool = None, {}, False
@@ -115,6 +115,7 @@ class Cluster(Safety, Steps):
 
     def shut_down(self, machine):
         """Its VM has begun to stop. It may go on saving its work for 20 s."""
+        self.shut_down_at = self.now
         halt = partial(self.ray.halt, machine, silently=True)
         if "slow shutdown" in self.features and machine.labels["ray-node-type"] != "head":
             self.world.after(SAVING, halt)

@@ -34,6 +34,7 @@ from tests.simulation.hazards import HAZARDS, TICK, Hazards, Port
 from tests.simulation.kuberay.cluster import OnKubeRay
 from tests.simulation.kuberay.kubernetes import MemoryKubernetes
 from tests.simulation.oracle import Oracle
+from tests.simulation.safety import Broken
 from tests.simulation.stored import check_growth
 from tests.simulation.vms.compute import MemoryTpus, MemoryZone
 from tests.simulation.vms.slices import WithSlices
@@ -44,6 +45,7 @@ STORE_WRITES = ("record", "acquire", "save", "release", "forget", "schedule", "p
 AFTERMATH = 150  # of a storm: a dead reconcile's lease runs out, and late events come
 UNCOMPRESSED = SimpleNamespace(compress=bytes, decompress=bytes, error=zlib.error)
 LONGEST = 4 * 3600  # after the last step
+MOST_CALLS = 50_000  # of the functions, so that a history without end fails
 
 
 @dataclass
@@ -81,7 +83,7 @@ class Installation(Hazards):
         self.history, self.rng, self.now = history, random.Random(history.seed), START
         self.hazards, self.deliveries, self.later, self.clusters = {}, [], [], {}
         self.calm_from = self.stirred = START
-        self.is_ray_still = False
+        self.is_ray_still, self.calls = False, 0
         self.database, self.bus = Memory(), Bus()
         self.store, self.api = SqliteStore(self.database), MemoryKubernetes(lambda: self.now)
         self.api.on_change = self._changed
@@ -221,6 +223,9 @@ class Installation(Hazards):
                 self.bus.put(target, event, self.now + 2 * TICK)
 
     def _call(self, target, events):
+        self.calls += 1
+        if self.calls > MOST_CALLS:
+            raise Broken("the functions are called without end")
         skew = self.rng.uniform(-3, 3) if self.chance("clock skew") else 0
         settings = {name: len(cluster.settings) for name, cluster in self.clusters.items()}
         self.deliveries.append(Delivery(self.now, skew, settings))

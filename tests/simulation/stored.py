@@ -65,7 +65,8 @@ def _sizes(value):
 
 def check_growth(cluster):
     """Once nothing has happened for a long time, nothing is left of what did."""
-    is_quiet = cluster.now > max(cluster.upset_at, cluster.written_at) + FORGOTTEN_AFTER
+    last = max(cluster.upset_at, cluster.written_at, cluster.shut_down_at)
+    is_quiet = cluster.now > last + FORGOTTEN_AFTER
     if not (is_quiet and cluster.plan and cluster.ray.head_runs) or cluster.faults:
         return
     database, ledger = cluster.world.database, cluster.world.store.ledger(cluster.key)
