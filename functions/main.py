@@ -4,18 +4,17 @@ Each takes plain HTTP and unwraps the event itself. The framework's CloudEvent w
 malformed one with 400 before we see it, which Pub/Sub would redeliver for ever.
 """
 
-import gc
 import os
 import threading
 
 import functions_framework
 from flask import Request
 
+from rayflex.garbage import collect_garbage_rarely
 from rayflex.logs import begin_request
 from rayflex.settings import read_settings
 
-# A quarter of a cold start is otherwise spent on looking for garbage among Google's clients.
-gc.set_threshold(50_000)
+collect_garbage_rarely()
 
 Reply = tuple[str, int]
 SETTINGS = read_settings(os.environ)  # so that a bad one fails the deployment, not each event

@@ -10,6 +10,7 @@ from rayflex.cli.explain.command import _report
 from rayflex.cli.explain.dump import Dump
 from rayflex.cli.explain.snapshots import snapshots
 from rayflex.cli.output.report import report_data
+from rayflex.garbage import collect_garbage_rarely
 from rayflex.model.times import parse_time
 from rayflex.sandbox.sandbox import scratch_folder
 from tests.support.files import DATA
@@ -57,6 +58,7 @@ def _seconds(file, jobs):
 
 
 def run():
+    collect_garbage_rarely()  # as the command does
     with scratch_folder() as folder:
         for jobs in (20, 200):
             (folder / str(jobs)).write_text(json.dumps(_dump(jobs)))

@@ -1,10 +1,10 @@
 """`make simulate SEED=n RUNS=k`."""
 
-import gc
 import multiprocessing
 import sys
 import time
 
+from rayflex.garbage import collect_garbage_rarely
 from tests.simulation import reach
 from tests.simulation.draw import drawn
 from tests.simulation.runs import failure, fault_of
@@ -13,16 +13,19 @@ from tests.simulation.shrink import kind_of
 WIDE = 10_000  # this many seeds must reach every rule and action
 
 
+def prepare():
+    collect_garbage_rarely()
+    reach.watch()
+
+
 def run(seed):
     return seed, fault_of(drawn(seed)), reach.reached
 
 
 if __name__ == "__main__":
     first, runs = map(int, sys.argv[1:])
-    gc.set_threshold(50_000)
-    reach.watch()
     began, failed, kinds, reached = time.monotonic(), 0, set(), set()
-    with multiprocessing.Pool() as pool:
+    with multiprocessing.Pool(initializer=prepare) as pool:
         for seed, fault, by_one in pool.imap(run, range(first, first + runs), 10):
             reached |= by_one
             if fault:

@@ -4,7 +4,6 @@ Simulated: the cloud, in memory, and Ray. The product sees the trace only by wha
 """
 
 import contextlib
-import gc
 import io
 import random
 from functools import partial
@@ -17,6 +16,7 @@ from rayflex.clients.gcs.credentials import Keyring
 from rayflex.clients.google import Google
 from rayflex.controller import delivery, probe, sweep
 from rayflex.controller.usage import recorded
+from rayflex.garbage import collect_garbage_rarely
 from rayflex.model.cluster import Mode
 from rayflex.platforms.compute.launcher.enrolling import Choices, Surroundings, enrolment
 from rayflex.platforms.compute.platform import ComputePlatform
@@ -190,7 +190,7 @@ class Run:
         }
 
     def result(self):
-        gc.set_threshold(50_000)
+        collect_garbage_rarely()
         zone = partial(MemoryZone, self.cloud)
         with (
             mock.patch("rayflex.clients.compute.api.Zone", lambda _, *place: zone(*place)),

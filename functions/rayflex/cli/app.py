@@ -22,6 +22,7 @@ from rayflex.cli.redis.clean import clean
 from rayflex.cli.rehearse.command import rehearse
 from rayflex.cli.replay.command import replay
 from rayflex.cli.report.command import report
+from rayflex.garbage import collect_garbage_rarely
 from rayflex.model.errors import BadInput, Unavailable
 
 app = typer.Typer(
@@ -73,6 +74,7 @@ def rayflex(
 
 
 def main() -> None:
+    collect_garbage_rarely()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a pod may say what a locale cannot
     try:
