@@ -50,6 +50,13 @@ def test_kuberays_own_samples_are_read_and_raise_no_alarm(rayflex):
     assert all(ran.json["clusters"] for ran in runs.values())
 
 
+def test_a_sound_manifest_is_said_to_have_no_problem_and_is_not_called_ready(rayflex, tmp_path):
+    (cluster,) = (each for each in items("head-evicted") if each["kind"] == "RayCluster")
+    (file := tmp_path / "m.yaml").write_text(yaml.safe_dump(cluster | {"status": {}}))
+
+    assert rayflex("explain", file).out.startswith("rank has no problem in the part that was given")
+
+
 def items(case):
     return yaml.safe_load((CASES / case / "dump.yaml").read_text())["items"]
 

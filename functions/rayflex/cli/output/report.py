@@ -188,6 +188,8 @@ def _verdict(report: Reported) -> Part:
         return "is not running", "bold red" if alarms else "bold"
     if ready.reason == Cause.NOT_GIVEN and alarms:
         return f"has {wording.counted(len(alarms), 'problem')}", "bold yellow"
+    if ready.reason == Cause.NOT_GIVEN:
+        return "has no problem in the part that was given", "bold"
     if ready.status is Status.UNKNOWN:
         return "cannot be judged", "bold yellow"
     if alarms:
