@@ -35,7 +35,7 @@ BUGS = {
         reconcile._pass,
         "services.store.save(lease, saved)",
         "services.store.save(lease, structs.replace(saved, intents=lease.ledger.intents))",
-        "over the maximum",
+        "the ledger does not have",
     ),
     "delete by name": (
         Actions.remove,

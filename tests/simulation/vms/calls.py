@@ -66,6 +66,9 @@ class Calls:
                 "insertTime": format_time(self.now),
             }
             self.cloud.operations[request_id] = hung
+        if not self.delivery.was_overtaken:  # by a reconcile that may have given it up
+            saved = {intent.id for intent in self.world.store.ledger(self.key).intents}
+            self.promise(request_id in saved, "a launch that the ledger does not have")
         self.wrote()
         result = method(body, *rest)
         if len(self.cloud.made) > made:
