@@ -188,7 +188,8 @@ class Oracle:
                     f"{name} is requested, and outlasts its wait",
                     c.policy["queue_timeout"] + SOON,
                 )
-                is_spare = self.held[worker.group] > group.least + c.policy.get("spare", 0)
+                kept = (group.least + c.policy.get("spare", 0)) * group.hosts
+                is_spare = self.held[worker.group] > kept
                 if is_spare and not (
                     is_wanted or self._ending(worker.group) or "movable" in c.features
                 ):
