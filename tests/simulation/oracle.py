@@ -188,8 +188,7 @@ class Oracle:
                     f"{name} is requested, and outlasts its wait",
                     c.policy["queue_timeout"] + SOON,
                 )
-                kept = (group.least + c.policy.get("spare", 0)) * group.hosts
-                is_spare = self.held[worker.group] > kept
+                is_spare = self.held[worker.group] > self._kept(group)
                 if is_spare and not (
                     is_wanted or self._ending(worker.group) or "movable" in c.features
                 ):
@@ -219,6 +218,12 @@ class Oracle:
                 )
                 is_moving = any(w.name in c.moved and w.is_in_ray for w in self.workers)
                 yield f"{name} is idle, and is paid for", limit + MOVE_GRACE * is_moving
+
+    def _kept(self, group):
+        """A minimum is kept; and spares, beside it or beside the machines that have work."""
+        least, spare = group.least * group.hosts, self.cluster.policy.get("spare", 0) * group.hosts
+        busy = self._whole(group.name) - len(self._idle(group.name))
+        return max(least, busy) + spare if spare else least
 
     @property
     def _soon(self):

@@ -56,9 +56,8 @@ class Calls:
                 self.check_restart(name_of(before), "assist", "manage")
                 has_let_go = self.job_failed_at and "RayService" in self.features  # which owns it
                 self.promise("RayJob" not in self.features or has_let_go, "a job may run twice")
-                is_kept = (
-                    "redis" in self.features and self.hung is self.last_raylet[name_of(before)]
-                )
+                has_hung = any(r is self.last_raylet[name_of(before)] for r in self.have_hung)
+                is_kept = "redis" in self.features and has_hung
                 self.promise(is_gone or is_kept, "a head was deleted, and its state with it")
         elif at == self.path:
             was, groups = (each["spec"]["workerGroupSpecs"] for each in (before, after))

@@ -51,6 +51,7 @@ class OnKubeRay(Calls, KubeRaySteps, Cluster):
         self.cloud.stop_time = 50 if "slow shutdown" in self.features else 10
         self.operator, self.kubelet = FaultyOperator(self), FaultyKubelet(self)
         self.stock, self.bad_pods, self.doomed_nodes = math.inf, {}, set()
+        self.have_hung = []  # the heads' raylets
         self.may_cost_any, self._is_still, self._is_edited = False, False, False
         groups = [self._group_spec(group) for group in self.groups.values()]
         head = {"rayStartParams": {"no-monitor": "true"}, "template": self._template({})}

@@ -139,6 +139,7 @@ class KubeRaySteps:
 
         for pod in self._heads() if self.ray.head_runs else ():
             self.hung = self.last_raylet[name_of(pod)]
+            self.have_hung.append(self.hung)
             self.ray.halt(self.hung.vm, silently=True)
             self.world.after(NOT_READY_AFTER, partial(unready, pod))
             self.world.after(LIVENESS, partial(killed, self.hung))
