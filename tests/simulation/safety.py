@@ -3,6 +3,7 @@
 import math
 
 from rayflex.model.gcs import Launches
+from rayflex.model.status import Cause
 from tests.support.world import START
 
 MOST_LAUNCHES, WITHIN = 14, 1800  # of one pool, while nothing new happens
@@ -127,8 +128,15 @@ class Safety:
         seen = [r for r in raylets if not (current.was_overtaken and r.started >= current.began)]
         working = [r for r in seen if not r.death and r.silent_since is None]
         working = [] if self.is_moved(name) or self.is_of_a_broken_slice(name) else working
-        self.promise(not (working and self.ray.head_runs), f"{name} was removed without a drain")
+        has_head = self.ray.head_runs and not self._has_not_come_back()
+        self.promise(not (working and has_head), f"{name} was removed without a drain")
         return bool(seen) and seen[-1].death == "crashed" and self.ray.head_runs
+
+    def _has_not_come_back(self):
+        """Nothing listens for GCS on a head that Rayflex started, a whole set-up later."""
+        is_down = self.ray.fault and self.ray.fault.cause == Cause.GCS_DOWN
+        started = max(self.restarts.values(), default=math.inf)
+        return is_down and self.now >= started + self.policy["join_timeout"]
 
     def check_restart(self, boot, *modes):
         self.check_mode("a head's restart", *modes)
