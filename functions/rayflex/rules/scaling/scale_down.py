@@ -42,13 +42,19 @@ def _waiting_in_vain(view: View) -> set[str]:
     return {w.machine.id for w in view.workers if (w.idle_for or 0) > since}
 
 
+def _demand_flickers(view: View) -> bool:
+    """KubeRay replaces a pod that its work has killed, so that work waits only at times."""
+    struck = (each for each in view.ledger.backoffs.values() if each.until > view.now)
+    return view.traits.keeps_count and any(each.fault.cause == Cause.NODE_LOST for each in struck)
+
+
 class _Thinning:
     """Counts what stays while the candidates are gone through."""
 
     def __init__(self, view: View, sizing: Sizing) -> None:
         self._view, (staying, coming) = view, kept(view)
         self._needed = sizing.needed - _waiting_in_vain(view) | staying
-        self._unwanted = Counter(sizing.unwanted) - coming
+        self._unwanted = Counter({} if _demand_flickers(view) else sizing.unwanted) - coming
         self._staying = view.count(Stage.JOINING, Stage.READY)
         self._ready = view.count(Stage.READY)
         self._withdrawn: set[str] = set()
