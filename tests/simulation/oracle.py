@@ -38,7 +38,10 @@ class Oracle:
         self.workers = c.workers()
         # What is in a zone that cannot be listed counts as it was last seen, even if it has gone.
         self.ever |= {w.name: w for w in self.workers if w.holds_slot}
-        on_record = {each.name for each in c.plan.ledger.records.values()} if c.plan else ()
+        on_record = {each.name: each for each in c.plan.ledger.records.values()} if c.plan else {}
+        for name, each in on_record.items():  # it may have come and gone within one stalled call
+            if name not in self.ever and each.stage == "unsure" and each.role == "worker":
+                self.ever[name] = SimpleNamespace(group=each.group, zone=each.zone, is_dear=False)
         unread = {n: w for n in on_record if (w := self.ever.get(n)) and not c.is_readable(w.zone)}
         for order in c.plan.ledger.intents if c.plan else ():
             if order.pool and not c.is_readable(order.pool.zone):
