@@ -39,8 +39,11 @@ class Safety:
         modes = {mode for mode, *_ in self._may_have_read()}
         self.promise(modes & set(allowed), f"{what} in {modes}")
 
+    def seems_to_run(self, worker):
+        return worker.holds_slot
+
     def _is_over(self, name):
-        held = [worker for worker in self.workers() if worker.holds_slot]
+        held = list(filter(self.seems_to_run, self.workers()))
         most = min(groups[name].most for _, groups, *_ in self._may_have_read())
         is_over = sum(worker.group == name for worker in held) > most * self.groups[name].hosts
         return is_over or len(held) > self.most or self.now < self.world.calm_from

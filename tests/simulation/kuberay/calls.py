@@ -41,6 +41,11 @@ class Calls:
         )
         return world.call(do, is_write=name == "call", refusal=refusal, lost=TIMED_OUT)
 
+    def seems_to_run(self, worker):
+        """A pod shows nothing of its node's loss, and Ray learns of that late."""
+        is_lost = worker.handle["spec"].get("nodeName") in self.kubelet.silent
+        return worker.holds_slot or (is_lost and worker.raylet and not worker.raylet.death)
+
     def _check_write(self, verb, at, before, after, was_broken):
         self.wrote()
         if verb == "DELETE":
