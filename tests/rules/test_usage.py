@@ -4,15 +4,15 @@ import pytest
 from msgspec.structs import replace
 
 from rayflex.model.cluster import Cluster, Mode, Operator, Pool
-from rayflex.model.gcs import NodeState
-from rayflex.model.machines import Phase
+from rayflex.model.gcs import NodeId, NodeState
+from rayflex.model.machines import Inventory, Phase
 from rayflex.model.plan import Snapshot
 from rayflex.model.status import Cause, Trouble
 from rayflex.rules.usage.account import account, closed
 from rayflex.rules.usage.books import MOST_LINES, OTHER_JOBS
 from rayflex.rules.usage.rates import NO_GCS, TOO_MANY, price_in
 from rayflex.rules.usage.totals import gaps, summed
-from tests.support.history import CPU, UNREAD, WORKER, History, machines, node, ray
+from tests.support.history import CPU, HEAD, NO_HEAD, UNREAD, WORKER, History, machines, node, ray
 from tests.support.world import START
 
 PRICED = replace(CPU, cost=36)  # a hundredth each second
@@ -124,6 +124,19 @@ def test_a_pod_that_drains_after_a_warning_was_preempted_unlike_one_that_is_dele
     )
 
     assert len(sums.preemptions) == count
+
+
+def test_a_head_that_is_preempted_again_after_its_restart_counts_twice():
+    def boot(at):
+        head = replace(HEAD, spot=True, started=START + at)
+        stopped = replace(head, phase=Phase.STOPPED, stopped=START + at + 200, preempted=True)
+        nodes = (replace(ray().nodes[0], id=NodeId(f"{at:056}"), started=head.started),)
+        yield at + 10, Inventory((head,)), replace(ray(), nodes=nodes)
+        yield at + 210, Inventory((stopped,)), NO_HEAD
+
+    sums = lived(History(PRICED), *boot(0), *boot(300), next(boot(600)))
+
+    assert [each.time - START for each in sums.preemptions] == [200, 500]
 
 
 def test_a_spot_worker_that_rays_autoscaler_removes_was_not_preempted():

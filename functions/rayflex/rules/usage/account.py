@@ -59,7 +59,8 @@ def account(
     books.watch(usage.rates, usage.at, now)
     for id, preemption in list(recovering.items()):
         # While its machine is still stopping it is remembered, so that it counts once.
-        if preemption.recovery_seconds is not None and id not in sight.rates.meters:
+        is_there = id in sight.rates.meters and sight.machines[id].started < preemption.time
+        if preemption.recovery_seconds is not None and not is_there:
             books.note(recovering.pop(id), last - LATE)
     whole_since = now if usage.rates.unread == NO_PLATFORM else usage.whole_since
     hours = books.hours[-MOST_UNFILED:]
