@@ -154,6 +154,11 @@ class Group(Struct, frozen=True, dict=True):
             return pool.market
         return market_of(self.other_market, spot=self.spot and not pool)
 
+    def offering_now(self, pool: Pool | None) -> Offering:
+        """For a pool as it was stored, whose price may have changed since."""
+        key = pool_key(self.name, pool)
+        return next((each for each in self.offerings if each.key == key), self.offering(pool))
+
     def offering_in(self, zone: str, market: str) -> Offering:
         here = {pool.market: pool for pool in self.pools if pool.zone == zone}
         as_defined = here.get("on-demand") if market == self.other_market else None

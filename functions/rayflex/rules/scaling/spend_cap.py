@@ -26,7 +26,7 @@ def spend(view: View) -> float:
         ordered[intent.group] -= count
     counts.update({(name, None): count for name, count in ordered.items()})
     known = ((view.groups[g], pool, n) for (g, pool), n in counts.items() if g in view.groups)
-    return total + sum((group.offering(pool).price or 0) * count for group, pool, count in known)
+    return total + sum((group.offering_now(pool).price or 0) * n for group, pool, n in known)
 
 
 def spend_cap_faults(view: View) -> Iterator[Finding]:

@@ -75,7 +75,7 @@ class Fleet:
         ordered = view.in_flight - view.refused
         for intent in (i for i in view.ledger.intents if i.group in self.names):
             count = min(len(view.unlisted(intent)), ordered[intent.group])
-            counts[view.groups[intent.group].offering(intent.pool)] += count
+            counts[view.groups[intent.group].offering_now(intent.pool)] += count
             ordered[intent.group] -= count
         return counts + Counter({group.offering(): ordered[group.name] for group in self.groups})
 
