@@ -93,6 +93,7 @@ class Fleet:
         return sorted(
             free,
             key=lambda w: (
+                w.machine.id not in self.view.protected,
                 not w.machine.market.startswith(RESERVATION),
                 not self.is_cheap(w),
                 units.of(w).idle_for,
