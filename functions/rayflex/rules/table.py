@@ -69,6 +69,7 @@ RULES: list[tuple[Topic, Callable[[View], Effects]]] = [
     (Topic.WORKERS, unhealthy_workers.dead_nodes),
     (Topic.WORKERS, unhealthy_workers.stuck_machines),
     (Topic.WORKERS, stuck_pods.stuck_replicas),
+    (Topic.WORKERS, stuck_pods.remade_replicas),
     (Topic.BLOCKED, queues.queued_requests),
     (Topic.WORKERS, scale_down.unneeded_workers),
     (Topic.WORKERS, scale_down.settled_deletions),

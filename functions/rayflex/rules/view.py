@@ -1,5 +1,6 @@
 """The cluster as the rules see it."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,7 +15,8 @@ from rayflex.model.ledger import Intent, Ledger, Stage
 from rayflex.model.machines import Inventory, Phase, Role
 from rayflex.model.plan import Snapshot
 from rayflex.model.route import Route
-from rayflex.model.status import Finding
+from rayflex.model.status import Cause, Finding
+from rayflex.rules.state.backoff import SLACK
 from rayflex.rules.state.lifecycle import Member
 from rayflex.rules.state.owed_pods import MOMENTS, given_up
 from rayflex.rules.state.units import Units, by_group
@@ -159,7 +161,22 @@ class View:
     @cached_property
     def overdue(self) -> set[str]:
         """The ids of the workers that are no longer waited for."""
-        return {worker.machine.id for worker, wait in self._waits if self.now >= wait.due}
+        late = (worker for worker, wait in self._waits if self.now >= wait.due)
+        return {worker.machine.id for worker in (*late, *self.remade)}
+
+    @cached_property
+    def remade(self) -> list[Member]:
+        """The operator's successors to pods that keep ending before they join.
+
+        None of them lasts until its own deadline.
+        """
+        since = {
+            each.group: each.failed_at - SLACK
+            for each in self.ledger.backoffs.values()
+            if each.fault.cause == Cause.SETUP_STALLED and self.now < each.until
+        }
+        joining = self.at(Stage.JOINING) if since and self.traits.replaces_machines else []
+        return [w for w in joining if w.machine.started > since.get(w.machine.group, math.inf)]
 
     def count(self, *stages: Stage) -> Counter[str]:
         return by_group(self.at(*stages))
