@@ -42,6 +42,7 @@ def _room(cluster):
     """What a ledger at rest may hold. A collection that is not named here must be empty."""
     machines, groups = len(cluster.workers()) + cluster.count_heads(), len(cluster.groups)
     pools = sum(len(group.pools) or 1 for group in cluster.groups.values())
+    most = sum(group.most * group.hosts for group in cluster.groups.values()) + 1
     return {
         **dict.fromkeys(("records", "notices", "drained", "protected"), machines),
         **dict.fromkeys(("to_delete", "meters"), machines),
@@ -50,6 +51,7 @@ def _room(cluster):
         **dict.fromkeys(("alerts", "refusals"), len(cluster.plan.findings)),
         "seen": pools + ("TPU group" in cluster.features),
         "backoffs": pools * any(not worker.is_in_ray for worker in cluster.workers()),
+        "recovering": most * bool(cluster.ray.pending or cluster.ray.gangs),
         "hours": 2,
         "gcs_heads": 1,
         "floors": 2,
