@@ -242,3 +242,22 @@ def test_on_any_release_idle_workers_go_and_no_busy_one_does(kube, crd):
     kube.step(5, seconds=70)
 
     assert not kube.workers
+
+
+@pytest.mark.operator(since=(1, 3))
+def test_work_leaves_a_group_whose_pods_keep_ending_before_they_join(kube):
+    kube.create("manage", kube.group("broken", restart="Never"), kube.group("sound"))
+    kube.step(2)
+    kube.kubelet.holding = True
+    kube.ray.want(1)
+    kube.step(2)
+    for _ in range(3):
+        assert [group["replicas"] for group in kube.cluster["spec"]["workerGroupSpecs"]] == [1, 0]
+        (name,) = kube.workers
+        kube.kubelet.patch({"metadata": {"name": name}}, {"phase": "Failed"})
+        kube.step(3)
+    kube.kubelet.holding = False
+    kube.step(2)
+
+    assert [group["replicas"] for group in kube.cluster["spec"]["workerGroupSpecs"]] == [0, 1]
+    assert kube.ray.running == 1
