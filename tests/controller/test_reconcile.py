@@ -72,6 +72,7 @@ def stall(world, write):
 
 
 @pytest.mark.slow
+@pytest.mark.timeout(1200)  # it lives the life once for each write, on a share of a core
 @pytest.mark.parametrize(
     ("seed", "disturbance", "at"),
     [
