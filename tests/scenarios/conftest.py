@@ -50,6 +50,7 @@ class Scenario:
 def output():
     output = []
     yield output
+    print(*(event["data"] for event in output), sep="\n")  # pytest shows it if the test failed
     for event in output:
         check_schema(event)
 
