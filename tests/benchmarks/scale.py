@@ -18,9 +18,10 @@ SIZES, MOST = (1000, 10_000), 12
 # The first round loads the clients. The last is traced, which slows it.
 ROUNDS = """
 import main, sys, time, timeit, tracemalloc
-from rayflex import round, wiring
+from rayflex import wiring
+from rayflex.controller.reconcile import run_round
 def run():
-    round.run_round(wiring.services(), sys.argv[1], ())
+    run_round(wiring.services(), sys.argv[1], ())
 run()
 rounds = int(sys.argv[2])
 seconds = timeit.timeit(run, "import gc; gc.enable()", time.process_time, rounds) / rounds
