@@ -169,16 +169,16 @@ def _overdue(
     ledger: Ledger, found: list[Member], snapshot: Snapshot
 ) -> Iterator[tuple[Machine, bool]]:
     """Each counts once, though it may stay. One that hung took too long for a free try."""
+    newest = defaultdict[str, float](float)
+    for ready in (m for m in found if m.stage is Stage.READY):
+        newest[ready.machine.group] = max(newest[ready.machine.group], ready.started)
     for member in (m for m in found if m.machine.role is Role.WORKER and not m.record.removal):
         machine, own = member.machine, wait_of(member, snapshot.cluster.policy)
         if not (own and own.state in UNJOINED and snapshot.time >= own.due):
             continue
         last = ledger.backoffs.get(pool_key(*origin_of(snapshot.cluster, machine)))
         if _is_new(member, snapshot) and not (last and last.failed_at >= member.started):
-            ready = (
-                m for m in found if m.stage is Stage.READY and m.machine.group == machine.group
-            )
-            is_fluke = not last and any(m.started > member.started - SLACK for m in ready)
+            is_fluke = not last and newest[machine.group] > member.started - SLACK
             yield machine, not (is_fluke or machine.failed_step)
 
 
