@@ -57,7 +57,7 @@ def restrain(view: View, proposed: Sequence[Action]) -> Effects:
                 continue  # drained, it would stay all the same
             if action.fellows or machine.replica:
                 # To remove one host is to remove them all, so Ray must let go of every one.
-                if unit.has_work or any(map(view.may_be_working, unit.hosts)):
+                if view.may_have_work(unit):
                     continue
                 hosts = tuple(host.machine for host in unit.hosts)
                 action = replace(action, drain=tuple(n.id for n in unit.live_nodes), fellows=hosts)

@@ -19,7 +19,7 @@ from rayflex.model.status import Cause, Finding
 from rayflex.rules.state.backoff import SLACK
 from rayflex.rules.state.lifecycle import Member
 from rayflex.rules.state.owed_pods import MOMENTS, given_up
-from rayflex.rules.state.units import Units, by_group
+from rayflex.rules.state.units import Unit, Units, by_group
 from rayflex.rules.state.waits import State, Wait, wait, wait_of
 from rayflex.rules.traits import Traits, traits_of
 
@@ -267,6 +267,9 @@ class View:
         """The ids of the workers that a person wants kept, with the other hosts of each."""
         kept = (worker for worker in self.workers if worker.machine.id in self.ledger.protected)
         return {id for worker in kept for id in self.units.of(worker).ids}
+
+    def may_have_work(self, unit: Unit) -> bool:
+        return unit.has_work or any(map(self.may_be_working, unit.hosts))
 
     def may_be_working(self, worker: Member) -> bool:
         """Could a live node that we failed to match be this machine's?

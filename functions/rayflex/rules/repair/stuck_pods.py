@@ -30,7 +30,7 @@ def stuck_replicas(view: View) -> Effects:
         is_queued = stuck.is_refused(view.now) and all(
             h.machine.phase is Phase.STARTING for h in unit.hosts
         )
-        if not (is_queued or unit.has_work or any(map(view.may_be_working, unit.hosts))):
+        if not (is_queued or view.may_have_work(unit)):
             spare[unit.group] -= len(unit.hosts)
             yield unit.removal(
                 stuck.trouble.cause, f"{stuck.name} cannot run Ray ({stuck.trouble.cause})"
@@ -45,7 +45,7 @@ def remade_replicas(view: View) -> Effects:
     for unit in view.units.whole(view.remade):
         # One that runs without trouble may join at any moment, and take work.
         is_unused = all(h.machine.phase is Phase.STARTING or h.machine.trouble for h in unit.hosts)
-        is_unused &= not (unit.has_work or any(map(view.may_be_working, unit.hosts)))
+        is_unused &= not view.may_have_work(unit)
         if is_unused and spare[unit.group] >= len(unit.hosts):
             spare[unit.group] -= len(unit.hosts)
             yield unit.removal(Cause.SETUP_STALLED, "its group's pods keep ending before they join")
