@@ -150,8 +150,8 @@ BUGS = {
     ),
     "a replica with a broken host stays": (
         stuck_pods.stuck_replicas,
-        "if not (is_queued or unit.has_work",
-        "if not (unit.hosts[1:] or is_queued or unit.has_work",
+        "if not (is_queued or",
+        "if not (unit.hosts[1:] or is_queued or",
         "cannot work",
     ),
     "deadly work has no brake": (
