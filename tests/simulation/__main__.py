@@ -13,11 +13,6 @@ from tests.simulation.shrink import kind_of
 WIDE = 10_000  # this many seeds must reach every rule and action
 
 
-def prepare():
-    collect_garbage_rarely()
-    reach.watch()
-
-
 def run(seed):
     return seed, fault_of(drawn(seed)), reach.reached
 
@@ -25,7 +20,10 @@ def run(seed):
 if __name__ == "__main__":
     first, runs = map(int, sys.argv[1:])
     began, failed, kinds, reached = time.monotonic(), 0, set(), set()
-    with multiprocessing.Pool(initializer=prepare) as pool:
+    collect_garbage_rarely()
+    reach.watch()
+    # Python 3.14 no longer forks by default, and no other kind of child would find `run`.
+    with multiprocessing.get_context("fork").Pool() as pool:
         for seed, fault, by_one in pool.imap(run, range(first, first + runs), 10):
             reached |= by_one
             if fault:
