@@ -31,7 +31,8 @@ long: setup
 
 quick: setup
 	$(BIN)/pytest --numprocesses 2 tests/inputs tests/platforms/compute/launcher tests/rules tests/test_docs.py tests/test_surface.py \
-	  --ignore tests/rules/repair/test_preemption.py --ignore tests/rules/test_modes.py
+	  --ignore tests/rules/repair/test_preemption.py --ignore tests/rules/repair/test_useless_machines.py \
+	  --ignore tests/rules/test_modes.py
 
 installs: setup
 	$(BIN)/pytest -m installs
