@@ -1,4 +1,4 @@
-"""Nothing in the sandbox asks a cloud's metadata address."""
+"""The sandbox's Ray asks no cloud's metadata address, and starts on a busy machine."""
 
 from contextlib import ExitStack
 
@@ -33,3 +33,15 @@ def test_a_head_asks_nothing_of_the_outside(dashboard):
         )
 
     assert asked == []
+
+
+@pytest.mark.parametrize("dashboard", ["true", "false"])
+def test_a_node_joins_however_long_its_agents_take_to_start(dashboard, tmp_path):
+    stall = "if any('agent' in word for word in sys.orig_argv[1:3]): time.sleep(300)"
+    (tmp_path / "sitecustomize.py").write_text(f"import sys, time\n{stall}")
+    with real_ray() as ray:
+        flags = [f"--include-dashboard={dashboard}", f"--dashboard-port={free_port()}"]
+        ray.nodes.head_flags = flags
+        ray.start_head({"PYTHONPATH": str(tmp_path)})
+
+        assert [node.alive for node in ray.read().nodes] == [True]
