@@ -257,6 +257,17 @@ def test_what_an_instance_template_has_that_a_bulk_launch_refuses_is_an_obstacle
     assert "nodeAffinities" in world.alarms()["Misconfigured"]
 
 
+@pytest.mark.parametrize("accounts", [[], [{"email": "w@p.iam"}]])
+def test_workers_that_need_a_token_need_an_account_also_from_an_instance_template(world, accounts):
+    world.cloud.templates["own"] = {"serviceAccounts": accounts}
+    worker = {"node_config": {"sourceInstanceTemplate": "global/instanceTemplates/own"}}
+    world.up(worker, enroll=False)
+    world.enroll(worker, choices={"token_secret": "t"})
+
+    obstacles = world.store.enrolment(KEY).cluster.obstacles
+    assert ["no service account" in each.message for each in obstacles] == [True] * (not accounts)
+
+
 def test_a_secret_that_is_not_text_is_named_and_not_used():
     with pytest.raises(Unavailable, match="The secret ray-token is not UTF-8"):
         secret_text("/w==", "ray-token")

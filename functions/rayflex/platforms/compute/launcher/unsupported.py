@@ -62,7 +62,8 @@ def of_group(
     else:
         yield from _of_vms(key, group, template, properties, retired)
     accounts = properties.get("serviceAccount" if group.naming else "serviceAccounts")
-    if secret and not (accounts or template.instance_template):
+    is_unread = template.instance_template and not inherited
+    if secret and not (accounts or is_unread):
         message = "its workers have no service account with which to read Ray's token."
         yield obstacle(key, message, "Enroll again with --worker-account.")
 
