@@ -1,22 +1,22 @@
 """`explain` on a dump of 200 jobs and 5,000 pods, beside one a tenth of its size."""
 
+import gc
+import io
 import json
 import statistics
 import time
+from contextlib import redirect_stdout, suppress
 
+import typer
 import yaml
 
-from rayflex.cli.explain.command import _report
-from rayflex.cli.explain.dump import Dump
-from rayflex.cli.explain.snapshots import snapshots
-from rayflex.cli.output.report import report_data
+from rayflex.cli.explain.command import explain
 from rayflex.garbage import collect_garbage_rarely
-from rayflex.model.times import parse_time
 from rayflex.sandbox.sandbox import scratch_folder
 from tests.support.files import DATA
 
 CASE = DATA / "cases/job-head-preempted-1.0"
-NOW = parse_time(json.loads((CASE / "expected.json").read_text())["now"])
+NOW = json.loads((CASE / "expected.json").read_text())["now"]
 PODS_A_JOB, PODS_A_NODE, MOST_TIMES = 25, 10, 12
 NO_ROOM = {"type": "PodScheduled", "status": "False", "message": "0/9: 9 Insufficient cpu"}
 
@@ -50,11 +50,13 @@ def _dump(jobs):
 
 def _seconds(file, jobs):
     """In this process, since the time to start one would flatter the ratio."""
-    began, dump = time.process_time(), Dump()
-    dump.add_file(str(file))
-    reports = [report_data(_report(saved)) for saved in snapshots(dump, NOW)]
+    gc.collect()  # what the last turn left
+    began = time.process_time()
+    with redirect_stdout(io.StringIO()) as printed, suppress(typer.Exit):
+        explain([str(file)], NOW, as_json=True)
+    seconds, reports = time.process_time() - began, json.loads(printed.getvalue())["clusters"]
     assert sum(any(f["cause"][:3] == "Job" for f in r["findings"]) for r in reports) == jobs
-    return time.process_time() - began
+    return seconds
 
 
 def run():

@@ -12,6 +12,7 @@ from rayflex.cli.explain.dump import Dump
 from rayflex.cli.explain.snapshots import snapshots
 from rayflex.cli.output.report import Reported, print_obstacles, print_report, report_data
 from rayflex.cli.output.terminal import AsJson, complain, print_json, say
+from rayflex.garbage import collecting_no_garbage
 from rayflex.inputs.saved_cluster import Saved
 from rayflex.inputs.validate import moment
 from rayflex.model.errors import BadInput
@@ -46,6 +47,7 @@ def _say_it_can_be_managed(path: str) -> None:
     say("      ", (shlex.join(["rayflex", "handover", "FILE" if path == "-" else path]), "cyan"))
 
 
+@collecting_no_garbage()
 def explain(
     files: Annotated[
         list[str],
