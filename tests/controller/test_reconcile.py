@@ -71,17 +71,18 @@ def stall(world, write):
     return write()
 
 
+def long(*values):
+    return pytest.param(*values, marks=pytest.mark.long)
+
+
 @pytest.mark.slow
-@pytest.mark.timeout(1200)  # it lives the life once for each write, on a share of a core
 @pytest.mark.parametrize(
     ("seed", "disturbance", "at"),
     [
-        pytest.param(WITH_NOTICE, crash_before, WRITES, marks=pytest.mark.long),
         (WITH_NOTICE, crash_after, CLUSTER_WRITES),
-        pytest.param(
-            WITH_NOTICE, stall, CLUSTER_WRITES | {"save", "release"}, marks=pytest.mark.long
-        ),
-        *((WITHOUT, each, CLUSTER_WRITES) for each in (crash_before, crash_after, stall)),
+        long(WITH_NOTICE, crash_before, WRITES),
+        long(WITH_NOTICE, stall, CLUSTER_WRITES | {"save", "release"}),
+        *(long(WITHOUT, each, CLUSTER_WRITES) for each in (crash_before, crash_after, stall)),
     ],
 )
 def test_no_machine_is_leaked_or_launched_twice_whichever_write_goes_wrong(

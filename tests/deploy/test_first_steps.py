@@ -74,6 +74,7 @@ def at_a_terminal(command, home, environment):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_they_take_a_cluster_with_a_token_from_rays_autoscaler_to_manage(emulators, tmp_path):
     home, port, token = tmp_path / "home", free_port(), "f00d" * 16
     start = [f"ray start --head --port={port} --autoscaling-config=~/ray_bootstrap_config.yaml"]

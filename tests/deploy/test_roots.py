@@ -11,7 +11,7 @@ from tests.support.project import HEAD_ACCOUNT, PROJECT, SHARED, ray_cluster
 from tests.support.terraform import mocks, runner
 from tests.support.tpus import launch_as_ray_does
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.long]
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from tests.simulation.runs import failure, fault_of, journal_of
 pytestmark = pytest.mark.slow
 
 
-@pytest.mark.parametrize("first", range(0, 100, 50))
+@pytest.mark.parametrize("first", [0, pytest.param(50, marks=pytest.mark.long)])
 def test_every_promise_holds(first):
     assert [failure(seed) for seed in range(first, first + 50) if fault_of(drawn(seed))] == []
 
@@ -36,6 +36,7 @@ def test_a_seed_is_the_same_each_time_and_its_journal_replays(seed, tmp_path):
     assert "none different" in subprocess.check_output(command, text=True)
 
 
+@pytest.mark.long
 def test_a_failure_is_told_as_a_short_history_that_fails_too_and_leaves_a_journal(tmp_path):
     with planted("idle workers kept"):
         seed = next(seed for seed in range(50) if fault_of(drawn(seed)))

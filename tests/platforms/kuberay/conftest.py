@@ -13,6 +13,12 @@ from tests.support.kuberay.live import running
 from tests.support.kuberay.real_operator import RealOperator
 
 
+def pytest_itemcollected(item):
+    """To change to another release's CRD, and back, takes the API server many seconds."""
+    if hasattr(item, "callspec") and item.callspec.params.get("crd", "ours") != "ours":
+        item.add_marker("long")
+
+
 @pytest.fixture(scope="session")
 def plane(pytestconfig):
     own = pytestconfig.getoption("--crds")

@@ -8,7 +8,7 @@ from rayflex.model.keepalive import KEEPALIVE
 from rayflex.model.status import Cause, Unknown
 from tests.support.kuberay.objects import annotation
 
-pytestmark = [pytest.mark.slow, pytest.mark.operator]
+pytestmark = [pytest.mark.slow, pytest.mark.long, pytest.mark.operator]
 RAY_SCALES = {"start": {"no-monitor": "false"}, "enableInTreeAutoscaling": True}
 (PING,) = KEEPALIVE
 

@@ -26,7 +26,7 @@ from tests.support.files import ROOT, write_tree
 from tests.support.project import PROJECT, clean_machine
 from tests.support.terraform import runner
 
-pytestmark = [pytest.mark.slow, pytest.mark.operator(since=(1, 3))]
+pytestmark = [pytest.mark.slow, pytest.mark.long, pytest.mark.operator(since=(1, 3))]
 PAGE = (ROOT / "docs/getting-started.md").read_text()
 COMMANDS = PAGE.partition("```sh\n")[2].partition("```")[0].splitlines()
 CONTEXT = f"gke_{PROJECT}_us-central1_main"

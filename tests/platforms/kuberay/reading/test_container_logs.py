@@ -12,7 +12,7 @@ from rayflex.model.times import format_time
 from tests.support.kuberay.log_server import serving_logs
 from tests.support.tools import program
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.long]
 MISMATCH = b"\xff\x1b[0m\nRuntimeError: Version mismatch: password=hunter2abc, for plainword\n"
 
 
