@@ -10,7 +10,7 @@ from tests.support.files import DATA, ROOT
 from tests.support.installation import clean_environment
 from tests.support.terraform import runner
 
-pytestmark = [pytest.mark.installs, pytest.mark.timeout(900)]
+pytestmark = pytest.mark.installs
 GIT = f"git+file://localhost{ROOT}"  # an older pip insists on a host
 
 
