@@ -283,3 +283,22 @@ def test_under_a_cap_nothing_is_bought_without_a_price_nor_for_a_minimum(world):
 def test_a_bad_pool_or_price_is_named(choices, words):
     with pytest.raises(BadInput, match=words):
         enrolment(launcher_file(), "f", Choices(**choices))
+
+
+@pytest.mark.parametrize("has_other", [False, True])
+def test_after_a_set_up_that_hangs_another_group_is_tried_or_else_the_next_pool(world, has_other):
+    groups = {"big": node_type(resources={"CPU": 4})} if has_other else {}
+    world.up(enroll=False, groups=groups)
+    choices = {"pools": POOLS, "prices": {"big": "9"} if has_other else {}}
+    world.enroll(choices=choices, policy={"join_timeout": "100"}, groups=groups)
+    world.ray.set_up_works = False
+    world.ray.want(1)
+    world.run(60)
+    (hung,) = world.launched
+    world.run(250)
+
+    following = world.launched[1]
+    assert pool(hung) == A
+    assert (following.labels["ray-user-node-type"], following.zone) == (
+        ("big", A[0]) if has_other else ("cpu", B[0])
+    )

@@ -35,6 +35,7 @@ class Strike(NamedTuple):
     least_wait: float = 0
     least: int = 1  # it asked for this many machines, or none
     is_optional: bool = False
+    group_wait: float = 0  # for its other pools
 
 
 def _pause(policy: Policy, strikes: int) -> float:
@@ -109,15 +110,19 @@ def backoffs(
 def _for_every_pool(
     kept: dict[str, Backoff], strike: Strike, cluster: Cluster, now: float
 ) -> dict[str, Backoff]:
-    """A set-up that fails in two pools is the group's fault. It outlasts any one pool's wait."""
+    """A set-up that fails in two pools is the group's fault. It outlasts any one pool's wait.
+
+    One that hangs may be too, and to find out takes as long again, so other groups are tried first.
+    """
     keys = [o.key for g in cluster.groups if g.name == strike.group for o in g.offerings]
     runs = {
         k: b.strikes for k in keys if (b := kept.get(k)) and b.fault.cause == strike.fault.cause
     }
     counted = sum(runs.values()) - FREE_STRIKES[Cause.SETUP_STALLED]
-    if sum(map(bool, runs.values())) < 2 or counted < 1:
+    is_everywhere = sum(map(bool, runs.values())) > 1
+    until = now + max(strike.group_wait, _pause(cluster.policy, counted * is_everywhere))
+    if until == now:
         return {}
-    until = now + _pause(cluster.policy, counted)
     return {
         key: Backoff(runs.get(key, 0), now, until, strike.machines, strike.fault, strike.group)
         for key in keys
@@ -167,8 +172,10 @@ def _is_new(member: Member, snapshot: Snapshot) -> bool:
 
 def _overdue(
     ledger: Ledger, found: list[Member], snapshot: Snapshot
-) -> Iterator[tuple[Machine, bool]]:
-    """Each counts once, though it may stay. One that hung took too long for a free try."""
+) -> Iterator[tuple[Machine, bool, bool]]:
+    """Each once, though it may stay; whether it hung, which takes too long for a free try; and
+    whether none of its group has joined beside it.
+    """
     newest = defaultdict[str, float](float)
     for ready in (m for m in found if m.stage is Stage.READY):
         newest[ready.machine.group] = max(newest[ready.machine.group], ready.started)
@@ -178,18 +185,18 @@ def _overdue(
             continue
         last = ledger.backoffs.get(pool_key(*origin_of(snapshot.cluster, machine)))
         if _is_new(member, snapshot) and not (last and last.failed_at >= member.started):
-            is_fluke = not last and newest[machine.group] > member.started - SLACK
-            yield machine, not (is_fluke or machine.failed_step)
+            is_alone = newest[machine.group] <= member.started - SLACK
+            yield machine, bool(last or is_alone) and not machine.failed_step, is_alone
 
 
 def _never_joined(
     ledger: Ledger, found: list[Member], inventory: Inventory, snapshot: Snapshot
 ) -> Iterator[Strike]:
-    lost, hung = defaultdict[Origin, set[str]](set), set[Origin]()
-    for machine, has_hung in _overdue(ledger, found, snapshot):
+    lost, hung = defaultdict[Origin, set[str]](set), dict[Origin, bool]()
+    for machine, has_hung, is_alone in _overdue(ledger, found, snapshot):
         lost[origin := origin_of(snapshot.cluster, machine)].add(machine.name)
         if has_hung:
-            hung.add(origin)
+            hung[origin] = is_alone
     ordered = {name for intent in ledger.intents for name in intent.names}
     for member in found:
         machine, before, removal = member.machine, member.previous, member.record.removal
@@ -210,7 +217,9 @@ def _never_joined(
             who = wording.some(names)
             message = f"{who} never came, failed its set-up, or ended before joining"
             pause = snapshot.cluster.policy.backoff * (origin in hung)
-            yield Strike(*origin, Fault(Cause.SETUP_STALLED, message), len(names), pause)
+            fault = Fault(Cause.SETUP_STALLED, message)
+            others = pause / 2 if hung.get(origin) else 0  # so that one of them is next
+            yield Strike(*origin, fault, len(names), pause, group_wait=others)
 
 
 def _never_granted(ledger: Ledger, found: list[Member], snapshot: Snapshot) -> Iterator[Strike]:
