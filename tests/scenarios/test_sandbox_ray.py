@@ -11,6 +11,10 @@ from tests.support.real_ray import real_ray
 pytestmark = pytest.mark.slow
 
 
+def head_flags(dashboard):
+    return [f"--include-dashboard={dashboard}", f"--dashboard-port={free_port()}"]
+
+
 @pytest.mark.parametrize("dashboard", ["true", "false"])
 def test_a_head_asks_nothing_of_the_outside(dashboard):
     """A proxy that leads nowhere takes whatever is not for loopback."""
@@ -18,10 +22,7 @@ def test_a_head_asks_nothing_of_the_outside(dashboard):
     with ExitStack() as stack:
         stack.enter_context(Forwarder(("127.0.0.1", port), free_port(), asked))
         ray = stack.enter_context(real_ray())
-        ray.nodes.head_flags = [
-            f"--include-dashboard={dashboard}",
-            f"--dashboard-port={free_port()}",
-        ]
+        ray.nodes.head_flags = head_flags(dashboard)
         ray.start_head(dict.fromkeys(("http_proxy", "https_proxy"), f"http://127.0.0.1:{port}"))
 
         def logs():
@@ -40,8 +41,7 @@ def test_a_node_joins_however_long_its_agents_take_to_start(dashboard, tmp_path)
     stall = "if any('agent' in word for word in sys.orig_argv[1:3]): time.sleep(300)"
     (tmp_path / "sitecustomize.py").write_text(f"import sys, time\n{stall}")
     with real_ray() as ray:
-        flags = [f"--include-dashboard={dashboard}", f"--dashboard-port={free_port()}"]
-        ray.nodes.head_flags = flags
+        ray.nodes.head_flags = head_flags(dashboard)
         ray.start_head({"PYTHONPATH": str(tmp_path)})
 
         assert [node.alive for node in ray.read().nodes] == [True]
