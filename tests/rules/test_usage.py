@@ -12,7 +12,18 @@ from rayflex.rules.usage.account import account, closed
 from rayflex.rules.usage.books import MOST_LINES, OTHER_JOBS
 from rayflex.rules.usage.rates import NO_GCS, TOO_MANY, price_in
 from rayflex.rules.usage.totals import gaps, summed
-from tests.support.history import CPU, HEAD, NO_HEAD, UNREAD, WORKER, History, machines, node, ray
+from tests.support.history import (
+    CPU,
+    HEAD,
+    NO_HEAD,
+    UNREAD,
+    WORK,
+    WORKER,
+    History,
+    machines,
+    node,
+    ray,
+)
 from tests.support.world import START
 
 PRICED = replace(CPU, cost=36)  # a hundredth each second
@@ -110,6 +121,39 @@ def test_a_silent_loss_is_dated_by_the_platform_and_ends_when_its_node_is_unregi
     assert sums.total.cost == pytest.approx(0.4)
     assert sums.waiting_by_reason == {"its machine was lost": 5}
     assert [(each.time - START, each.recovery_seconds) for each in sums.preemptions] == [(40, 5)]
+
+
+@pytest.mark.parametrize("early", [(), (45.1,), (45.1, 45.9), (49,)])
+@pytest.mark.parametrize(("demand", "seconds"), [(WORK, 60), ((), 5)])
+def test_a_recovery_does_not_end_before_ray_shows_the_lost_work(early, demand, seconds):
+    stopped = replace(SPOT, phase=Phase.STOPPED, stopped=START + 40, preempted=True)
+    gone, dead = machines(gone=frozenset("w")), node(NodeState.DEAD)
+    successor = replace(SPOT, id="x", name="x", ip="x", started=START + 60)
+    joined = node(id=NodeId("3" * 56), instance="x", ip="x", started=START + 100)
+    sums = lived(
+        History(PRICED),
+        (0, machines(SPOT), ray(node())),
+        (45, machines(stopped), ray(node())),
+        *((time, gone, ray(dead)) for time in early),
+        (50, gone, ray(dead, demand=demand)),
+        (105, machines(successor), ray(dead, joined)),
+    )
+
+    assert [each.recovery_seconds for each in sums.preemptions] == [seconds]
+
+
+def test_work_that_comes_well_after_a_recovery_is_no_part_of_it():
+    stopped = replace(SPOT, phase=Phase.STOPPED, stopped=START + 40, preempted=True)
+    gone, dead = machines(gone=frozenset("w")), node(NodeState.DEAD)
+    sums = lived(
+        History(PRICED),
+        (0, machines(SPOT), ray(node())),
+        (45, machines(stopped), ray(node())),
+        *((time, gone, ray(dead)) for time in (45.1, 49)),
+        (53, gone, ray(dead, demand=WORK)),
+    )
+
+    assert [each.recovery_seconds for each in sums.preemptions] == [5]
 
 
 @pytest.mark.parametrize(("phase", "count"), [(Phase.RUNNING, 1), (Phase.STOPPING, 0)])

@@ -99,3 +99,4 @@ class Usage(Struct, frozen=True, omit_defaults=True):
     rates: Rates = Rates()
     hours: tuple[Hour, ...] = ()  # those not yet filed in the store
     recovering: dict[str, Preemption] = {}  # by machine id
+    doubted: frozenset[str] = frozenset()  # of those, the ones whose work may yet show as pending

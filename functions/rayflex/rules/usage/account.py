@@ -49,9 +49,10 @@ def account(
         return replace(closed(usage, last), rates=sight.rates)
 
     step = Step(usage, before, sight, signals, last, now)
-    recovering = dict(step.recoveries())
+    recovering, doubted = step.recoveries()
     is_due = is_final(usage.hours[0] if usage.hours else Hour(int(usage.at), 0), now)
-    if sight.rates == usage.rates and recovering == usage.recovering and not is_due:
+    is_same = (sight.rates, recovering, doubted) == (usage.rates, usage.recovering, usage.doubted)
+    if is_same and not is_due:
         return usage
     books = Books(usage)
     step.book_machines(books)
@@ -60,8 +61,8 @@ def account(
     for id, preemption in list(recovering.items()):
         # While its machine is still stopping it is remembered, so that it counts once.
         is_there = id in sight.rates.meters and sight.machines[id].started < preemption.time
-        if preemption.recovery_seconds is not None and not is_there:
+        if preemption.recovery_seconds is not None and not is_there and id not in doubted:
             books.note(recovering.pop(id), last - LATE)
     whole_since = now if usage.rates.unread == NO_PLATFORM else usage.whole_since
     hours = books.hours[-MOST_UNFILED:]
-    return Usage(usage.begun, now, whole_since, sight.rates, hours, recovering)
+    return Usage(usage.begun, now, whole_since, sight.rates, hours, recovering, doubted)

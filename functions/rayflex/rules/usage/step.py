@@ -4,7 +4,7 @@ A change is dated by the platform's or Ray's own time, where there is one. Other
 the round that first saw it.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -27,6 +27,7 @@ from rayflex.rules.usage.books import Books
 from rayflex.rules.usage.rates import LOST, NO_PLATFORM, Sight, is_off
 
 LATE = 600.0  # nothing is dated further back than this, so an older hour is final
+DEMAND_LAG = 3.0  # GCS asks the raylets for their load once a second, and work must first restart
 ENDINGS = (
     Kind.INSTANCE_PREEMPTED,
     Kind.INSTANCE_LOST,
@@ -166,21 +167,36 @@ class Step:
         # Ray's own autoscaler removes only idle workers.
         return (plan.mode is Mode.MANAGE or self._lost[id]) and goes_on
 
-    def recoveries(self) -> Iterator[tuple[str, Preemption]]:
-        """One is over when no work waits any more, or a new worker has joined in its place."""
+    def _preemptions(self) -> dict[str, Preemption]:
         found = dict(self.usage.recovering)
         for id, held_work in self._lost.items():
             if id not in found and self._was_preempted(id):
                 was, seconds = self.before.records[id], None if held_work else 0
                 time = self._went_off(id)
                 found[id] = Preemption(time, was.name, was.group, was.zone, held_work, seconds)
+        return found
+
+    def recoveries(self) -> tuple[dict[str, Preemption], frozenset[str]]:
+        """One is over when no work waits any more, or a new worker has joined in its place.
+
+        Just after a node's death its work is not pending yet, so such an end is doubted at first.
+        """
+        found, doubted = self._preemptions(), set[str]()
+        waiting, waited = self.sight.plan.waiting, self.usage.rates.waiting
         joins = [time for time, _ in self._joins]
         for id, each in found.items():
-            if each.recovery_seconds is None and self.sight.gcs and id not in self.sight.stranded:
+            seconds = each.recovery_seconds
+            if id in self.usage.doubted and waiting:
+                seconds = None
+            elif id in self.usage.doubted and self.now < each.time + (seconds or 0) + DEMAND_LAG:
+                doubted.add(id)
+            if seconds is None and self.sight.gcs and id not in self.sight.stranded:
                 if (end := next((time for time in joins if time >= each.time), None)) is not None:
                     joins.remove(end)
-                elif not self.sight.plan.waiting:
-                    end = self._served if self.usage.rates.waiting else self.now
-                if end is not None:
-                    each = replace(each, recovery_seconds=max(0, end - each.time))
-            yield id, each
+                elif not waiting:
+                    end = self._served if waited else self.now
+                    if waited in ("", LOST) and id not in self.sight.nodes:
+                        doubted.add(id)
+                seconds = None if end is None else max(0, end - each.time)
+            found[id] = replace(each, recovery_seconds=seconds)
+        return found, frozenset(doubted)
