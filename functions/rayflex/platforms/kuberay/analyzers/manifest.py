@@ -17,6 +17,8 @@ from rayflex.platforms.kuberay.objects.ray_service import RayService
 LONGEST_NAMES = {"RayCluster": 53, "RayJob": 47, "RayService": 47}
 GENERATED = "xxxxx"  # what Kubernetes adds to a generateName
 LABEL = re.compile(r"[a-z]([a-z0-9-]*[a-z0-9])?")
+POD_PREFIX = 50  # this much of CLUSTER-GROUP, in lower case, starts a pod's name
+LABEL_VALUE = re.compile(r"[^\W_]([\w.-]{0,61}[^\W_])?", re.ASCII)
 IN_PLACE = "or set upgradeStrategy.type to None."
 
 
@@ -48,6 +50,12 @@ def rejected(bundle: Bundle) -> Iterator[Finding]:
     elif not LABEL.fullmatch(name):
         message = f"The operator cannot name a Service after {name}."
         yield mistake(name, message, "Use lower-case letters, digits and dashes, a letter first.")
+    cluster = name if kind == "RayCluster" else f"{name}-{GENERATED}"
+    for group in (group for group, spec in ray.groups.items() if spec.max_replicas):
+        in_pods_name = f"{cluster}-{group}"[len(cluster) : POD_PREFIX]
+        if "_" in in_pods_name or not LABEL_VALUE.fullmatch(group):
+            message = f"Kubernetes refuses pods that are named after the group {group}."
+            yield mistake(group, message, "Use letters, digits and inner dashes, 63 at most.")
     job = owner.spec if isinstance(owner, RayJob) else None
     if job and job.suspend and not job.shutdown_after_job_finishes:
         message = "The operator rejects a suspended RayJob that would keep its cluster."
