@@ -1,6 +1,7 @@
 """Finding the clusters that a command is about."""
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from rayflex.clients.google import Google
 from rayflex.controller.timers import ask_for_round
 from rayflex.model.enrolment import Enrolment
 from rayflex.model.errors import BadInput, Unavailable
-from rayflex.ports import Services, Site
+from rayflex.ports import Owning, Services, Site
 from rayflex.settings import CURRENT, read_settings
 from rayflex.wiring import wire
 
@@ -40,6 +41,10 @@ def the_one(keys: list[str], name: str, if_none: str = NONE_KNOWN) -> str:
         if name.endswith(YAML):
             fix = f"Give the cluster's name, not its file. {fix}"
         raise BadInput(f"There is no cluster named {name!r}. {fix}")
+    return _only(found)
+
+
+def _only(found: list[str]) -> str:
     if len(found) > 1:
         raise BadInput(f"Give the key of one cluster: {', '.join(found)}.")
     return found[0]
@@ -59,18 +64,36 @@ def services_for(name: str, contexts: list[str] | None, namespaces: list[str] | 
     return wire(environment)
 
 
-def key_of(services: Services, name: str) -> str:
+def owners_named(services: Services, name: str) -> Iterator[Owning]:
+    """Jobs and services, whose keys may be given without the kind."""
+    for platform in services.platforms:
+        try:
+            owners = platform.owners()
+        except Unavailable as error:
+            say((f"Jobs and services could not be listed: {error}", "dim"), to=errors)
+            continue
+        for owner in owners:
+            place, _, own = owner.key.rsplit("/", 2)
+            if matching([owner.key, f"{place}/{own}"], name):
+                yield owner
+
+
+def key_of(services: Services, name: str, *, or_its_owners: bool = False) -> str:
     """A whole key needs no cluster to answer, which in an emergency it may not."""
     if name.startswith(("compute/", "kuberay/")) and name.count("/") >= 3:
         return name
     keys, faults = services.clusters()
-    if faults and not matching(keys, name):
-        raise Unavailable(f"{faults[0]}. A cluster's whole key needs no search.")
+    if not matching(keys, name):
+        if faults:
+            raise Unavailable(f"{faults[0]}. A cluster's whole key needs no search.")
+        owners = owners_named(services, name) if or_its_owners else ()
+        if owned := [owner.cluster for owner in owners if owner.cluster]:
+            return _only(owned)
     return the_one(keys, name)
 
 
 def site_of(services: Services, name: str) -> Site:
-    if (site := services.site(key := key_of(services, name))) is None:
+    if (site := services.site(key := key_of(services, name, or_its_owners=True))) is None:
         raise BadInput(f"There is no cluster {key}.")
     return site
 

@@ -1,24 +1,25 @@
 """`rayflex status`."""
 
+import os
 import time
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import Annotated
 
 import typer
 from msgspec.structs import replace
 
-from rayflex.cli.clusters import NONE_KNOWN, matching, services_for, the_one
+from rayflex.cli.clusters import NONE_KNOWN, matching, owners_named, services_for, the_one
 from rayflex.cli.enroll.mounts import changed_files
 from rayflex.cli.options import Contexts, Namespaces
 from rayflex.cli.output.overview import print_details, print_fleet
 from rayflex.cli.output.report import Reported, print_report, report_data
-from rayflex.cli.output.terminal import AsJson, complain, console, errors, print_json, say
+from rayflex.cli.output.terminal import AsJson, complain, console, print_json, say
 from rayflex.controller.reconcile import look_at
 from rayflex.model.errors import BadInput, Unavailable
 from rayflex.model.status import AT_REST, Status
 from rayflex.model.times import format_time
 from rayflex.ports import Services
+from rayflex.settings import listed, read_settings
 
 EVERY = 5.0
 
@@ -45,36 +46,24 @@ def status(
     Example: rayflex status -n ml
     """
     services = services_for(cluster, contexts, namespaces)
+    asked = namespaces or listed(read_settings(os.environ).namespaces)
+    where = f" in the namespace {' or '.join(asked)}." if asked else f". {NONE_KNOWN}"
     if not watch:
-        raise typer.Exit(_show(services, *_look(services, cluster), as_json=as_json))
+        raise typer.Exit(_show(services, *_look(services, cluster), where, as_json=as_json))
     with suppress(KeyboardInterrupt):
         while True:
             seen = _look(services, cluster)
             if not as_json:
                 console.clear()
                 say((format_time(services.clock()), "dim"))
-            _show(services, *seen, as_json=as_json)
+            _show(services, *seen, where, as_json=as_json)
             time.sleep(EVERY)
-
-
-def _owners(services: Services, name: str) -> Iterator[str]:
-    """A job or a service is shown by its cluster, if it has one."""
-    for platform in services.platforms:
-        try:
-            owners = platform.owners()
-        except Unavailable as error:
-            say((f"Jobs and services with no cluster are not shown: {error}", "dim"), to=errors)
-            continue
-        for owner in owners:
-            place, _, own = owner.key.rsplit("/", 2)
-            is_named = matching([owner.key, f"{place}/{own}"], name)
-            if is_named if name else not owner.has_succeeded:
-                yield owner.cluster or owner.key
 
 
 def _look(services: Services, cluster: str) -> tuple[list[Reported], list[str]]:
     keys, faults = services.clusters()
-    chosen = dict.fromkeys([*matching(keys, cluster), *_owners(services, cluster)])
+    owners = (each for each in owners_named(services, cluster) if cluster or not each.has_succeeded)
+    chosen = dict.fromkeys([*matching(keys, cluster), *(o.cluster or o.key for o in owners)])
     if cluster and not faults and not chosen:
         the_one(keys, cluster)
 
@@ -93,7 +82,9 @@ def _look(services: Services, cluster: str) -> tuple[list[Reported], list[str]]:
     return sorted(reports, key=lambda report: report.badness, reverse=True), faults
 
 
-def _show(services: Services, reports: list[Reported], faults: list[str], *, as_json: bool) -> int:
+def _show(
+    services: Services, reports: list[Reported], faults: list[str], where: str, *, as_json: bool
+) -> int:
     if as_json:
         print_json({"clusters": [report_data(report) for report in reports]})
     elif len(reports) == 1:
@@ -102,7 +93,7 @@ def _show(services: Services, reports: list[Reported], faults: list[str], *, as_
     elif reports:
         print_fleet(reports)
     elif not faults:
-        say(f"No cluster was found. {NONE_KNOWN}")
+        say(f"No cluster was found{where}")
     for fault in faults:
         complain(fault)
     unready = (r.readiness for r in reports if r.readiness.status is not Status.TRUE)

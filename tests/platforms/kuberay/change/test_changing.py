@@ -19,10 +19,10 @@ MODE, POLICY = "rayflex.dev/mode", "rayflex.dev/policy"
 
 @pytest.fixture
 def set_(kube, monkeypatch, capsys):
-    def run(*words, code=0, user="admin"):
-        for name, value in kube.environment(user).items():
-            monkeypatch.setenv(name, value)
-        monkeypatch.setattr(sys, "argv", ["rayflex", "set", kube.name, *words])
+    def run(*words, code=0, user="admin", name=""):
+        monkeypatch.setattr(sys, "argv", ["rayflex", "set", name or kube.name, *words])
+        for variable, value in kube.environment(user).items():
+            monkeypatch.setenv(variable, value)
         capsys.readouterr()
         with pytest.raises(SystemExit) as exit:
             main()
@@ -112,7 +112,7 @@ def test_a_services_next_cluster_has_the_settings_and_the_mode(kube, set_):
     kube.create_owner("RayService", "assist", kube.cluster_spec(**RAY_SCALES))
     kube.act_as("manage")
     kube.step(3)
-    set_("spare=1")
+    set_("spare=1", name=kube.owner["metadata"]["name"])
     assert annotation(kube.cluster, POLICY) == annotation(kube.owner, POLICY) == "spare=1"
     assert not kube.services.site(kube.key).ray.service.copies
 

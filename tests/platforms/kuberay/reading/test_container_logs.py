@@ -62,7 +62,7 @@ def test_a_missing_permission_is_a_note(kube, crashing):
     shown = plugin(kube, "status", "-n", kube.namespace, user="nobody")
 
     assert "CrashLooping" in kube.alarms() and "Rayflex may not read containers' logs." in notes
-    assert "CrashLooping" in shown.stdout and "are not shown" in shown.stderr
+    assert "CrashLooping" in shown.stdout and "could not be listed" in shown.stderr
 
 
 def test_what_is_collected_explains_as_the_live_cluster_does(kube, crashing, tmp_path):
@@ -94,3 +94,4 @@ def test_the_plugin_looks_where_kubectl_would(kube):
     assert names("status") == []
     assert names("-n", kube.namespace, "--context", "test", "status") == ["demo"]
     assert "demo" in names("status", "-A")
+    assert "in the namespace mistyped." in plugin(kube, "status", "-n", "mistyped").stdout
