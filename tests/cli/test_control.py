@@ -3,14 +3,17 @@
 import json
 import random
 import shlex
+from dataclasses import replace
 
 import pytest
 
 from rayflex.cli import clusters, status
 from rayflex.controller.doctor import check_clusters
+from rayflex.controller.requests import tell
 from rayflex.model.cluster import Mode
 from rayflex.model.ledger import Ledger
 from rayflex.model.status import Cause, Unknown
+from rayflex.model.times import format_time
 from rayflex.sandbox.sandbox import create_head
 from tests.support.files import RAY_SCALES, launcher, launcher_file
 from tests.support.tpus import with_unlisted_tpus
@@ -59,6 +62,29 @@ def test_one_cluster_cannot_be_resumed_out_of_a_pause_of_all(rayflex, world):
     rayflex("pause", "--all")
 
     assert rayflex("resume", "demo").code == 1 and rayflex("pause").code == 2
+
+
+def test_a_clusters_own_pause_is_in_its_history_and_is_named_while_it_holds(rayflex, world):
+    world.up()
+    rayflex("pause", "demo", "--why", "incident 7")
+    world.run(10)
+    assert f"rayflex resume {KEY}" in rayflex("resume", "--all").out
+    assert "incident 7" in rayflex("set", "demo", "spare=1").err
+    rayflex("resume", "demo")
+    world.run(10)
+
+    story = rayflex("history", "demo").out
+    assert "paused it (incident 7): by" in story and "resumed it: by" in story
+    assert KEY not in rayflex("resume", "--all").out
+
+
+def test_a_request_that_waited_for_its_reconcile_has_its_own_time(rayflex, world):
+    world.up()
+    tell(replace(world.services, clock=lambda: world.now - 60), KEY, "changed it")
+    made = format_time(world.now - 60)[:19]
+    world.run(70)
+
+    assert f", at {made}Z" in rayflex("history", "demo").out
 
 
 def test_a_pause_that_no_function_will_read_is_a_failure(rayflex, world):
@@ -256,16 +282,16 @@ def test_the_fleet_is_one_table_with_the_worst_first_and_one_cluster_has_its_det
 ):
     world.up(cluster_name="zed", enroll=False)
     world.cloud.delete(world.head)
-    world.enroll(cluster_name="zed")
+    world.enroll({"min_workers": 3}, cluster_name="zed")
     world.cloud.operation_time = 12
     world.up(max_workers=2)
     world.ray.want(5)
     world.run(34 - world.now % 30)
 
     table = [line.split() for line in rayflex("status").out.splitlines() if "central1" in line]
-    assert [(row[0], row[3]) for row in table] == [
-        ("us-central1-a/zed", "False"),
-        ("us-central1-a/demo", "True"),
+    assert [(row[0], *row[3:5]) for row in table] == [
+        ("us-central1-a/zed", "False", "0/3"),
+        ("us-central1-a/demo", "True", "2/2"),
     ]
     shown = " ".join(rayflex("status", "demo").out.split())
     assert all(words in shown for words in ("0 to 2", "2 ready", world.head.name, "no room for it"))

@@ -8,10 +8,11 @@ import typer
 from rayflex.cli.clusters import announce, ask_soon, is_served, key_of, services_for
 from rayflex.cli.functions import are_running
 from rayflex.cli.options import Contexts, Name, Namespaces
-from rayflex.cli.output.terminal import complain, say
+from rayflex.cli.output.terminal import complain, errors, say
 from rayflex.controller.pause import ALL, VERSION, own_pause, set_pause
+from rayflex.controller.requests import tell
 from rayflex.model.control import Pause
-from rayflex.model.errors import BadInput
+from rayflex.model.errors import BadInput, Unavailable
 from rayflex.ports import Services
 
 Every = Annotated[bool, typer.Option("--all", help="Every cluster, and any that comes later.")]
@@ -46,7 +47,17 @@ def pause(
     if doubt := _doubt(services, key):
         complain(f"The pause is stored, but it may stop nothing. {doubt}")
         raise typer.Exit(1)
+    _record(services, key, f"paused it ({why})")
     say("Paused. A reconcile that is under way may still finish, within a minute.")
+
+
+def _record(services: Services, key: str, what: str) -> None:
+    """In its history. A stop of all must not wait for a list of clusters, so it is in none."""
+    if key:
+        try:
+            tell(services, key, what)
+        except Unavailable as error:
+            say(f"This will not be in its history. {error}", to=errors)
 
 
 def _doubt(services: Services, key: str) -> str:
@@ -79,6 +90,12 @@ def resume(
     if key and own_pause(services.store, ALL):
         say("It is still paused, with all the others. Run: rayflex resume --all")
         raise typer.Exit(1)
-    if key:
+    if was_paused and not _doubt(services, key):
+        _record(services, key, "resumed it")
+    elif key:
         ask_soon(services, key)
-    say("Resumed, from the next reconcile." if was_paused else "It was not paused.")
+    unchanged = "It was not paused." if key else "There was no `pause --all`."
+    say("Resumed, from the next reconcile." if was_paused else unchanged)
+    for other in () if key else services.clusters()[0]:
+        if (own := own_pause(services.store, other)) and not own.released:
+            say(f"{other} has a pause of its own. To end that: rayflex resume {other}")

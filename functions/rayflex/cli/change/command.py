@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Sequence
-from contextlib import nullcontext, redirect_stdout
+from contextlib import nullcontext, redirect_stdout, suppress
 from dataclasses import replace
 from typing import Annotated
 
@@ -21,12 +21,14 @@ from rayflex.cli.enroll.changes import for_history
 from rayflex.cli.functions import START, are_running
 from rayflex.cli.options import Contexts, NameOrFile, Namespaces, is_launcher_file
 from rayflex.cli.output.terminal import AsJson, errors, say
+from rayflex.controller.pause import pause_of
 from rayflex.controller.requests import tell
 from rayflex.model.cluster import Mode
 from rayflex.model.control import Wanted
 from rayflex.model.errors import BadInput, Unavailable
 from rayflex.platforms.compute.change.stored import NeedsFile
 from rayflex.ports import Act, Proposal, Services
+from rayflex.rules.modes import paused
 from rayflex.settings import read_settings
 from rayflex.wiring import wire
 
@@ -74,9 +76,19 @@ def set_(
         is_done = _carry_out(Functions(services, wanted.account, wait), outcome, wanted, yes=yes)
     if outcome.is_applied and not (wanted.account or are_running(services)):
         say(("Note: ", "yellow"), f"No function runs, so nothing acts on it. {START}", to=errors)
+    if outcome.is_applied:
+        _note_pause(services, outcome)
     if as_json:
         report.print_as_json(outcome)
     raise typer.Exit(int(outcome.has_problem or not is_done))
+
+
+def _note_pause(services: Services, outcome: Outcome) -> None:
+    cluster = outcome.proposal.after
+    with suppress(Unavailable):  # the change is made, whatever the store says now
+        pause = pause_of(services.store, cluster)
+        if pause and (held := paused(cluster, pause)) not in outcome.obstacles:
+            say(("Note: ", "yellow"), f"{held.message.rstrip('.')}. {held.remedy}", to=errors)
 
 
 def _with_installation(wanted: Wanted) -> Wanted:

@@ -19,6 +19,7 @@ from rayflex.rules.diagnosis.held_machines import MACHINE_HELD
 
 STYLES = {"action": "bold cyan", "failure": "bold red", "event": "magenta", "machine": "dim"}
 STYLES |= {"loss": "red", "finding": "yellow", "request": "bold"}
+PROMPT = 5.0  # a request that waited longer for its reconcile also gives its own time
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +42,9 @@ def entries(round: Round) -> Iterator[Entry]:
     time, before = round.time, round.ledger
     for signal in round.signals:
         if asked := signal.asked:
-            yield Entry(time, "request", asked.what, f"by {asked.by}", (signal.subject,))
+            made = signal.time or time
+            when = f", at {format_time(made)[:19]}Z" * (time - made > PROMPT)
+            yield Entry(time, "request", asked.what, f"by {asked.by}{when}", (signal.subject,))
     for kind, subject in dict.fromkeys((s.kind, s.subject) for s in round.signals if not s.asked):
         if kind is not Kind.RECHECK:
             is_own = subject == round.snapshot.cluster.key

@@ -38,7 +38,9 @@ def print_fleet(reports: Sequence[Reported]) -> None:
         name = "/".join(short_key(cluster).split("/")[-2:])
         kind = cluster.owner.partition(" ")[0] or ("RayCluster" if cluster.operator else "VMs")
         status = (ready.status, STATUS_STYLES[ready.status])
-        workers = f"{stages.count(Stage.READY)}/{len(stages)}"
+        wanted = sum(max(group.min, group.wanted) for group in cluster.groups if group.listed)
+        wanted = 0 if cluster.wants_none or cluster.resource.is_owner else wanted
+        workers = f"{stages.count(Stage.READY)}/{max(wanted, len(stages))}"
         why = ", ".join(causes) or ("" if ready.reason == "Ready" else ready.reason)
         lines.append((name, kind, mode, status, workers, report.spend.brief, (why, style)))
     _table(("CLUSTER", "KIND", "MODE", "READY", "WORKERS", "HOURLY", "WHY"), lines, indent=0)
