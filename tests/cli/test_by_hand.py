@@ -62,7 +62,8 @@ def test_a_protected_worker_outlasts_its_node_until_that_is_undone(rayflex, worl
 
 
 def test_what_would_not_be_done_is_refused_and_not_kept_for_later(rayflex, world, worker):
-    assert rayflex("drain", "demo", world.head.name).code == 2
+    of_the_head = rayflex("drain", "demo", world.head.name)
+    assert of_the_head.code == 2 and "is the head" in of_the_head.err
     assert worker.name in rayflex("drain", "demo", worker.name[:-1]).err
     world.pause()
     assert "is paused" in rayflex("drain", "demo", worker.name).err

@@ -55,6 +55,8 @@ def _chosen(cluster: str, name: str, contexts: Contexts, namespaces: Namespaces)
     if isinstance(inventory := snapshot.inventory, Unknown):
         raise Unavailable(f"The machines of {cluster} are not known: {inventory.reason}")
     workers = {m.name: m for m in inventory.machines if m.role is Role.WORKER}
+    if any(m.name == name and m.role is Role.HEAD for m in inventory.machines):
+        raise BadInput(f"{name} is the head of {cluster}, and this is only for a worker.")
     if name not in workers:
         raise BadInput(f"{cluster}: {not_among(name, workers, 'worker named')}")
     return Chosen(services, snapshot.cluster, plan, workers[name])
