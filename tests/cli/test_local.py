@@ -71,7 +71,8 @@ def test_dev_serves_a_users_file_and_runs_none_of_its_commands(tmp_path):
     commands = dict.fromkeys(
         ["setup_commands", "head_start_ray_commands", "worker_start_ray_commands"], touch
     )
-    (tmp_path / "c.yaml").write_text(yaml.safe_dump(launcher({"min_workers": 1}, **commands)))
+    file = yaml.safe_dump(launcher({"min_workers": 1}, **commands))
+    (tmp_path / "c.yaml").write_text(file.replace("us-central1", "europe-west4"))
     with started(tmp_path, "dev", str(tmp_path / "c.yaml"), "--mode", "manage") as (dev, output):
         wait_for("readiness", lambda: "RayClusterReady=True" in output.read_text())
         source = re.search(r"source \S+", output.read_text())[0]
@@ -88,5 +89,5 @@ def test_dev_serves_a_users_file_and_runs_none_of_its_commands(tmp_path):
         dev.send_signal(signal.SIGINT)
 
     assert status.returncode == 0 and "1 of 1 wanted worker ready" in status.stdout
-    assert "Sold out: " in output.read_text()
+    assert "Sold out: " in output.read_text() and "unknown price" not in output.read_text()
     assert dev.returncode == 0 and not (tmp_path / "ran").exists()

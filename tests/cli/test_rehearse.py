@@ -41,6 +41,17 @@ def test_a_notice_goes_to_the_busy_worker_which_is_drained_while_it_runs(world, 
     assert idle in world.live_workers and busy not in world.workers
 
 
+def test_a_drained_worker_is_lost_only_if_it_is_named(world, rehearse):
+    world.ray.want(4, CPU=1)
+    world.run(1)
+    drained = world.workers[0]
+    rehearse("notice", drained.name)
+    world.run(5)
+
+    assert drained.name not in rehearse("loss").out
+    assert rehearse("loss", drained.name).code == 0
+
+
 def test_a_loss_in_a_stock_out_is_replaced_from_the_next_pool_until_its_end(
     world, rehearse, rayflex
 ):

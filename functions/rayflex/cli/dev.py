@@ -40,6 +40,7 @@ from rayflex.clients.price_list import PriceList
 from rayflex.inputs.journals import as_line
 from rayflex.inputs.policy import pairs
 from rayflex.model.cluster import Group, Mode
+from rayflex.model.enrolment import region_of
 from rayflex.model.errors import BadInput
 from rayflex.platforms.compute.launch.market_limits import check_markets
 from rayflex.platforms.compute.launcher.enrolling import Choices, enrolment
@@ -178,11 +179,11 @@ def dev(
                 say(f"Serving real clusters, with your credentials. The store is {database}.")
                 say("A RayCluster that a deployed installation serves is left to it.")
                 _list_functions(runner)
-                _serve(processes.logs)
+                _serve(processes.logs, dry_run=dry_run)
         with sandbox(narration.event, extra, partial(narration.happens, "cloud")) as box:
             _list_functions(box.runner)
             _bring_up(box, launchers, choices)
-            _serve(box.processes.logs)
+            _serve(box.processes.logs, dry_run=dry_run)
 
 
 def _pools(group: Group) -> Iterator[tuple[str, ...]]:
@@ -194,6 +195,9 @@ def _pools(group: Group) -> Iterator[tuple[str, ...]]:
 
 
 def _bring_up(box: "Sandbox", launchers: dict[str, LauncherFile], choices: Choices) -> None:
+    regions = {region_of(file.provider.availability_zone) for file in launchers.values()}
+    for sku in box.api.skus:
+        sku["serviceRegions"] = sorted({*sku["serviceRegions"], *regions})
     price_list = PriceList(box.services.store, Google(box.api.url), time.time)
     price_list.keep(table := price_list.newest())
     exports = {key: box.settings[key] for key in SHARED}
@@ -222,6 +226,9 @@ def _list_functions(runner: "Runner") -> None:
     rows(*((name, runner.url(name)) for name in runner.ports))
 
 
-def _serve(logs: Path) -> None:
+def _serve(logs: Path, *, dry_run: bool) -> None:
+    if dry_run:
+        say("In this dry run nothing is changed or stored, and each plan goes only to the logs.")
+        say("To see conditions and findings meanwhile: rayflex status --watch")
     say(f"The functions' logs are in {logs}. Ctrl-C ends everything that was started here.")
     threading.Event().wait()

@@ -44,9 +44,9 @@ def _chosen(found: list[Running], name: str, what: str, remedy: str) -> Running:
         if name in ("", each.seen.record.name, each.seen.record.group, each.cluster.name):
             return each
     if not found:
-        raise BadInput(f"No {what} is ready. {remedy}")
+        raise BadInput(f"No {what} is in Ray. {remedy}")
     names = ", ".join(each.seen.record.name for each in found)
-    raise BadInput(f"No ready {what} goes by {name!r}. There are: {names}.")
+    raise BadInput(f"No {what} in Ray goes by {name!r}. There are: {names}.")
 
 
 def _watch(cluster: str, machine: str = "") -> None:

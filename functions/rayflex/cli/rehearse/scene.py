@@ -52,16 +52,21 @@ class Scene:
         return answer
 
     def running(self, role: Role) -> list[Running]:
-        """Those that hold work come first, and of those the spot ones."""
+        """Those that hold work come first, and of those the spot ones. Drained ones come last."""
         found = list[Running]()
         for site in self._sites:
             snapshot, plan = look_at(self._services, site)
             found += (
                 Running(site.cluster, plan.mode, seen)
                 for seen in machines_in(plan.ledger.records, snapshot).values()
-                if (seen.record.role, seen.record.stage) == (role, Stage.READY)
+                if seen.record.role is role and seen.record.stage in (Stage.READY, Stage.LEAVING)
             )
-        return sorted(found, key=lambda each: (not each.seen.holders, not each.seen.record.spot))
+
+        def rank(each: Running) -> tuple[bool, ...]:
+            record = each.seen.record
+            return record.stage is Stage.LEAVING, not each.seen.holders, not record.spot
+
+        return sorted(found, key=rank)
 
     def pools(self) -> list[tuple[str, str, str]]:
         """Each one's group, zone and market. A reservation is never short."""
