@@ -72,8 +72,11 @@ class Store(Protocol):
     def save(self, lease: Lease, ledger: Ledger) -> None:
         """Raises LeaseLost unless the lease is still the current one."""
 
-    def release(self, lease: Lease, *, handled: bool) -> bool:
-        """Ends the lease and, if they were handled, drops its signals. Are any signals left?"""
+    def release(self, lease: Lease, *, handled: bool, bar_until: float = 0) -> bool:
+        """Ends the lease and, if they were handled, drops its signals. Are any signals left?
+
+        Nobody gets the next lease before `bar_until`.
+        """
 
     def ledger(self, cluster: str) -> Ledger: ...
 

@@ -37,7 +37,7 @@ def four_processes(deployed):
     return [psutil.Process(server.pid) for server in servers]
 
 
-def storm(store, deployed):
+def storm(store, deployed, kills=3):
     database = Database(deployed.settings.database)
     cloud, calls, servers = deployed.cloud, deployed.api.calls, four_processes(deployed)
     deployed.api.page_size = 10 * MACHINES  # so that each call is one full listing
@@ -56,7 +56,7 @@ def storm(store, deployed):
     for number, vm in enumerate(victims, 1):
         cloud.preempt(vm)
         time.sleep(max(0, began + 5 * number / LOST - time.time()))
-    for server in servers[:3]:
+    for server in servers[:kills]:
         for worker in server.children():
             with suppress(psutil.NoSuchProcess):
                 worker.kill()
@@ -82,3 +82,10 @@ def run():
             yield from storm("SQLite", deployed)
         with installation(folder / "firestore", Emulators(processes)) as deployed:
             yield from storm("Firestore emulator", deployed)
+    # Killing the lease's holder stops all listings for a minute, which would hide too many.
+    with (
+        scratch_folder() as folder,
+        closing(Processes(folder / "logs")) as processes,
+        installation(folder / "firestore", Emulators(processes)) as deployed,
+    ):
+        yield from storm("Firestore emulator, with none killed", deployed, kills=0)

@@ -124,6 +124,17 @@ def test_a_forgotten_ledger_is_empty(store):
     assert store.ledger("c") == store.acquire("c", 60, 60).ledger == Ledger()
 
 
+def test_a_release_can_bar_the_next_lease_while_signals_gather(store):
+    store.record("c", [FIRST])
+    store.release(lease := store.acquire("c", 0, 60), handled=True, bar_until=5)
+    store.record("c", [later := Signal(Kind.POD_CHANGED, "later")])
+
+    assert store.acquire("c", 4, 60) == Held(5)
+    with pytest.raises(LeaseLost):
+        store.save(lease, Ledger())
+    assert store.acquire("c", 5, 60).signals == (later,)
+
+
 def test_the_last_round_is_the_last_that_was_handled(store):
     for now, handled in ((10, True), (20, False)):
         store.save(lease := store.acquire("c", now, 60), Ledger(busy=True))

@@ -9,11 +9,14 @@ from unittest import mock
 
 import pytest
 
+from rayflex.controller.reconcile import CALM, STORM, run_round
 from rayflex.logs import begin_request
 from rayflex.model import events
 from rayflex.model.cluster import Mode
 from rayflex.model.errors import Unavailable
+from rayflex.model.signals import Kind, Signal
 from rayflex.model.status import Cause, Unknown
+from rayflex.ports import Held
 from rayflex.sandbox.compute.vm_events import notice
 from rayflex.wiring import wire
 from tests.support.files import ROOT, check_schema, sample
@@ -285,3 +288,18 @@ def test_a_storm_of_events_costs_a_listing_every_few_seconds_and_loses_nothing(w
 
     assert world.api.calls["list_instances"] <= 20
     assert (len(world.cloud.made), len(world.cloud.vms)) == (61, 31)
+
+
+def test_no_other_delivery_slips_in_between_a_storms_round_and_its_calm(world):
+    def on_write(name, write):
+        result = write()
+        if name == "release":
+            tries.append(world.store.acquire(KEY, world.now, 60))
+        return result
+
+    world.up()
+    world.store.record(KEY, [Signal(Kind.POD_CHANGED, str(n)) for n in range(STORM)])
+    world.on_write, tries = on_write, []
+    run_round(world.services, KEY, ())
+
+    assert tries == [Held(world.now + CALM)]

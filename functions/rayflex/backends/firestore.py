@@ -145,11 +145,12 @@ class FirestoreStore:
             if not self._as_holder(document, lease, {"ledger": packed}):
                 raise LeaseLost(lease.cluster)
 
-    def release(self, lease: Lease, *, handled: bool) -> bool:
+    def release(self, lease: Lease, *, handled: bool, bar_until: float = 0) -> bool:
         """A signal is recorded before its round tries the lease, so it is looked for afterwards."""
         with self._document("clusters", lease.cluster) as document:
             drop = lease.receipts if handled else ()
             fields = {"token": "", **({"last_round": lease.granted} if handled else {})}
+            fields |= {"token": uuid.uuid4().hex, "until": bar_until} if bar_until else {}
             was_ours = self._as_holder(document, lease, fields, drop)
             return was_ours and bool(document.collection("signals").limit(1).get(**_once()))
 

@@ -71,13 +71,12 @@ def run_round(services: Services, cluster: str, signals: Sequence[Signal]) -> No
             with suppress(Unavailable):
                 store.release(lease, handled=False)
             raise
-        has_more = store.release(lease, handled=True)
         if len(lease.signals) >= STORM:
-            # A lease that nobody uses: signals gather behind it, and cost one listing between them.
-            store.acquire(cluster, now := services.clock(), CALM)
-            ask_for_round(services, cluster, now + CALM)
+            # In one write, or another delivery takes the lease first, for only a few signals.
+            store.release(lease, handled=True, bar_until=(calm := services.clock() + CALM))
+            ask_for_round(services, cluster, calm)
             return
-        if not has_more:
+        if not store.release(lease, handled=True):
             return
         unstored = ()
     ask_for_round(services, cluster, 0, signals)

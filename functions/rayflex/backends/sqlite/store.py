@@ -49,11 +49,14 @@ class SqliteStore:
                 raise LeaseLost(lease.cluster)
             db.execute("REPLACE INTO ledgers VALUES (?, ?)", (lease.cluster, document))
 
-    def release(self, lease: Lease, *, handled: bool) -> bool:
+    def release(self, lease: Lease, *, handled: bool, bar_until: float = 0) -> bool:
         with self._database.writing() as db:
             if not db.execute(CURRENT_LEASE, (lease.cluster, lease.token)).fetchone():
                 return False  # the round that took over has our signals too
             db.execute("DELETE FROM leases WHERE cluster = ?", (lease.cluster,))
+            if bar_until:
+                bar = (lease.cluster, uuid.uuid4().hex, bar_until)
+                db.execute("INSERT INTO leases VALUES (?, ?, ?)", bar)
             if handled:
                 db.executemany("DELETE FROM signals WHERE id = ?", zip(lease.receipts))
                 query = "REPLACE INTO last_rounds SELECT cluster, ? FROM ledgers WHERE cluster = ?"
