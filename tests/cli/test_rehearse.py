@@ -41,7 +41,7 @@ def test_a_notice_goes_to_the_busy_worker_which_is_drained_while_it_runs(world, 
     assert idle in world.live_workers and busy not in world.workers
 
 
-def test_a_drained_worker_is_lost_only_if_it_is_named(world, rehearse):
+def test_a_drained_worker_is_chosen_last_but_can_be_named(world, rehearse):
     world.ray.want(4, CPU=1)
     world.run(1)
     drained = world.workers[0]

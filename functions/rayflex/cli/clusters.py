@@ -8,6 +8,7 @@ from pathlib import Path
 from rayflex.cli.options import YAML
 from rayflex.cli.output.terminal import errors, say
 from rayflex.clients.google import Google
+from rayflex.controller.requests import tell
 from rayflex.controller.timers import ask_for_round
 from rayflex.model.enrolment import Enrolment
 from rayflex.model.errors import BadInput, Unavailable
@@ -119,6 +120,14 @@ def own_google() -> Google:
 def is_served(services: Services, key: str) -> bool:
     """By the store alone. The functions may know a context by another name than we do."""
     return bool(services.store.ledger(key).conditions or services.store.enrolment(key))
+
+
+def put_in_history(services: Services, key: str, what: str) -> None:
+    """For a change that is made already, and stands even if this fails."""
+    try:
+        tell(services, key, what)
+    except Unavailable as error:
+        say(f"This will not be in its history. {error}", to=errors)
 
 
 def ask_soon(services: Services, key: str) -> None:

@@ -5,14 +5,13 @@ from typing import Annotated
 
 import typer
 
-from rayflex.cli.clusters import announce, ask_soon, is_served, key_of, services_for
+from rayflex.cli.clusters import announce, ask_soon, is_served, key_of, put_in_history, services_for
 from rayflex.cli.functions import are_running
 from rayflex.cli.options import Contexts, Name, Namespaces
-from rayflex.cli.output.terminal import complain, errors, say
+from rayflex.cli.output.terminal import complain, say
 from rayflex.controller.pause import ALL, VERSION, own_pause, set_pause
-from rayflex.controller.requests import tell
 from rayflex.model.control import Pause
-from rayflex.model.errors import BadInput, Unavailable
+from rayflex.model.errors import BadInput
 from rayflex.ports import Services
 
 Every = Annotated[bool, typer.Option("--all", help="Every cluster, and any that comes later.")]
@@ -54,10 +53,7 @@ def pause(
 def _record(services: Services, key: str, what: str) -> None:
     """In its history. A stop of all must not wait for a list of clusters, so it is in none."""
     if key:
-        try:
-            tell(services, key, what)
-        except Unavailable as error:
-            say(f"This will not be in its history. {error}", to=errors)
+        put_in_history(services, key, what)
 
 
 def _doubt(services: Services, key: str) -> str:

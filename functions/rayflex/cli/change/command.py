@@ -15,14 +15,13 @@ from rayflex.cli.change.launcher import FromFile, file_of
 from rayflex.cli.change.readiness import Functions, Readiness
 from rayflex.cli.change.report import Outcome
 from rayflex.cli.change.words import check_whole, in_these_words, read_wanted
-from rayflex.cli.clusters import announce, services_for, site_of
+from rayflex.cli.clusters import announce, put_in_history, services_for, site_of
 from rayflex.cli.deploy.remembered import recall
 from rayflex.cli.enroll.changes import for_history
 from rayflex.cli.functions import START, are_running
 from rayflex.cli.options import Contexts, NameOrFile, Namespaces, is_launcher_file
 from rayflex.cli.output.terminal import AsJson, errors, say
 from rayflex.controller.pause import pause_of
-from rayflex.controller.requests import tell
 from rayflex.model.cluster import Mode
 from rayflex.model.control import Wanted
 from rayflex.model.errors import BadInput, Unavailable
@@ -201,7 +200,4 @@ def _tell(services: Services, outcome: Outcome) -> None:
     did = "handed it over" if proposal.warning else did
     if not outcome.is_applied:
         did = f"stopped after {len(outcome.done)} of the {len(outcome.steps)} steps of a change"
-    try:
-        tell(services, proposal.after.key, for_history(did, proposal.differences))
-    except Unavailable as error:
-        say(f"This will not be in its history. {error}", to=errors)
+    put_in_history(services, proposal.after.key, for_history(did, proposal.differences))
