@@ -7,6 +7,8 @@ from rayflex.clients.gcs.messages import read_state
 from rayflex.model.gcs import LabelRule, NodeId, Request
 from tests.support.files import DATA
 
+NOW = 1_800_000_000
+
 
 def recorded(name):
     # The recordings hold the resources as field 1; a cluster's status holds them as field 2.
@@ -14,7 +16,7 @@ def recorded(name):
 
 
 def state(name, legacy_floor=None):
-    return read_state(recorded(name), pb.NodeList(), legacy_floor)
+    return read_state(recorded(name), pb.NodeList(), legacy_floor, NOW)
 
 
 def test_demand_has_its_counts_and_label_selectors():
@@ -48,7 +50,7 @@ def test_a_rescheduling_gang_has_only_its_lost_bundle_and_its_node_is_marked():
 def test_gangs_come_oldest_first_whatever_their_order():
     status = recorded("all_strategies")
     details = sorted(status.resources.gang_details.gangs, key=lambda g: (g.created_ms, g.id))
-    gangs = read_state(status, pb.NodeList(), None).gangs
+    gangs = read_state(status, pb.NodeList(), None, NOW).gangs
 
     assert [gang.id for gang in gangs] == [detail.id.hex() for detail in details]
     assert len({gang.strategy for gang in gangs}) == 4
@@ -57,9 +59,29 @@ def test_gangs_come_oldest_first_whatever_their_order():
 def test_a_node_whose_new_gang_is_not_yet_in_its_resources_offers_no_room():
     status = recorded("idle")
     status.resources.nodes[0].dynamic_labels["_PG_" + "a" * 36] = ""
-    (node,) = (n for n in read_state(status, pb.NodeList(), None).nodes if n.gangs)
+    (node,) = (n for n in read_state(status, pb.NodeList(), None, NOW).nodes if n.gangs)
 
     assert (node.state, node.available) == ("busy", {})
+
+
+@pytest.mark.parametrize(
+    ("age", "shown", "expected"),
+    [
+        (0.5, {}, "idle"),
+        (0.5, {"available": {"CPU": 1}}, "busy"),
+        (0.5, {"activity": ["Busy workers on node."]}, "busy"),
+        (0.5, {"dynamic_labels": {"_PG_" + "a" * 36: ""}}, "busy"),
+        (0.5, {"status": 4}, "draining"),
+        (0.5, {"status": 99}, "busy"),
+        (60, {}, "busy"),
+    ],
+)
+def test_a_running_node_is_idle_only_if_it_is_new_and_shows_no_work(age, shown, expected):
+    load = {"id": b"1" * 28, "status": 1, "total": {"CPU": 2}, "available": {"CPU": 2}} | shown
+    infos = pb.NodeList(nodes=[{"id": load["id"], "started_ms": int((NOW - age) * 1000)}])
+    (node,) = read_state(pb.ClusterStatus(resources={"nodes": [load]}), infos, None, NOW).nodes
+
+    assert (node.state, node.idle_for) == (expected, 0)
 
 
 def test_a_floor_is_unset_empty_or_counted_in_either_place():

@@ -138,6 +138,19 @@ def test_demand_gangs_and_busy_and_idle_nodes_are_read(ray):
     assert ray.node("watched").state == "idle"
 
 
+@ray_from(2, 6)
+def test_a_new_node_is_idle_from_the_moment_that_it_registers(ray):
+    flags = [f"--address={ray.address}", "--num-cpus=1"]
+    ray.nodes.start("new", flags, {"RAY_CLOUD_INSTANCE_ID": "new"})
+    states, until = set(), time.monotonic() + 120
+    # With no pause, since GCS calls it running for less than a second.
+    while not ((node := ray.node("new")) and node.idle_for):
+        assert time.monotonic() < until
+        states |= {node.state} if node else set()
+
+    assert states | {node.state} == {"idle"}
+
+
 def named(holders):
     return sorted(map(wording.holder, holders))
 

@@ -97,7 +97,7 @@ class GcsClient:
             status = self._call(AUTOSCALER + "GetClusterStatus", pb.Nothing(), pb.ClusterStatus)
             legacy_floor = self._get(b"autoscaler_resource_request")
             if brief:
-                return read_state(status, pb.NodeList(), legacy_floor)
+                return read_state(status, pb.NodeList(), legacy_floor, time.time())
             infos = self._call(NODES + "GetAllNodeInfo", pb.Nothing(), pb.NodeList)
             version = self._call(NODES + "CheckAlive", pb.Nothing(), pb.Alive).ray_version
             has_monitor = self._get(b"AutoscalerMetricsAddress") is not None
@@ -109,7 +109,7 @@ class GcsClient:
                 return Unknown(message, Cause.GCS_STALLED)
             fault = self._fault(error)
             return Unknown(fault.message, fault.cause)
-        state = read_state(status, infos, legacy_floor)
+        state = read_state(status, infos, legacy_floor, time.time())
         state = replace(
             state,
             ray_version=tuple(int(number) for number in re.findall(r"\d+", version)[:3]),

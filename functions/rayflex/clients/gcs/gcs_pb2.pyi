@@ -43,7 +43,7 @@ class Resources(_message.Message):
     def __init__(self, nodes: _Optional[_Iterable[_Union[NodeLoad, _Mapping]]] = ..., demand: _Optional[_Iterable[_Union[CountedShape, _Mapping]]] = ..., gangs: _Optional[_Iterable[_Union[GangShapes, _Mapping]]] = ..., floors: _Optional[_Iterable[_Union[Floor, _Mapping]]] = ..., session: _Optional[str] = ..., gang_details: _Optional[_Union[GangDetails, _Mapping]] = ...) -> None: ...
 
 class NodeLoad(_message.Message):
-    __slots__ = ("id", "instance", "available", "total", "dynamic_labels", "status", "idle_ms", "ip", "labels")
+    __slots__ = ("id", "instance", "available", "total", "dynamic_labels", "status", "idle_ms", "ip", "activity", "labels")
     class AvailableEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -80,6 +80,7 @@ class NodeLoad(_message.Message):
     STATUS_FIELD_NUMBER: _ClassVar[int]
     IDLE_MS_FIELD_NUMBER: _ClassVar[int]
     IP_FIELD_NUMBER: _ClassVar[int]
+    ACTIVITY_FIELD_NUMBER: _ClassVar[int]
     LABELS_FIELD_NUMBER: _ClassVar[int]
     id: bytes
     instance: str
@@ -89,8 +90,9 @@ class NodeLoad(_message.Message):
     status: int
     idle_ms: int
     ip: str
+    activity: _containers.RepeatedScalarFieldContainer[str]
     labels: _containers.ScalarMap[str, str]
-    def __init__(self, id: _Optional[bytes] = ..., instance: _Optional[str] = ..., available: _Optional[_Mapping[str, float]] = ..., total: _Optional[_Mapping[str, float]] = ..., dynamic_labels: _Optional[_Mapping[str, str]] = ..., status: _Optional[int] = ..., idle_ms: _Optional[int] = ..., ip: _Optional[str] = ..., labels: _Optional[_Mapping[str, str]] = ...) -> None: ...
+    def __init__(self, id: _Optional[bytes] = ..., instance: _Optional[str] = ..., available: _Optional[_Mapping[str, float]] = ..., total: _Optional[_Mapping[str, float]] = ..., dynamic_labels: _Optional[_Mapping[str, str]] = ..., status: _Optional[int] = ..., idle_ms: _Optional[int] = ..., ip: _Optional[str] = ..., activity: _Optional[_Iterable[str]] = ..., labels: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class Shape(_message.Message):
     __slots__ = ("resources", "selectors")

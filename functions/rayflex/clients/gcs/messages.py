@@ -26,7 +26,9 @@ from rayflex.model.gcs import (
 
 # A status that we do not know counts as busy, which licenses nothing.
 STATES = {2: NodeState.DEAD, 3: NodeState.IDLE, 4: NodeState.DRAINING}
+RUNNING = 1
 DEATH_BY_DRAIN = (3, 4)
+FIRST_REPORT = 10.0  # GCS asks each second, and a raylet that has just started may be slow
 NOT_IN = 2
 GANG_DETAILS = re.compile(r"(\w+):(STRICT_PACK|STRICT_SPREAD|PACK|SPREAD)\b")
 GANG_RESOURCE = re.compile(r".*_group_(\d+_)?[0-9a-f]{36}")
@@ -67,8 +69,16 @@ def _own(resources: Mapping[str, float]) -> Resources:
     return {name: n for name, n in sorted(resources.items()) if not GANG_RESOURCE.fullmatch(name)}
 
 
-def _node(load: pb.NodeLoad, info: pb.NodeInfo) -> Node:
-    state = STATES.get(load.status, NodeState.BUSY)
+def _state(load: pb.NodeLoad, age: float) -> NodeState:
+    """GCS calls a node running until its first report, so a new spare would seem to be taken."""
+    is_empty = age < FIRST_REPORT and not load.activity and load.available == load.total
+    if load.status == RUNNING and is_empty:
+        return NodeState.IDLE
+    return STATES.get(load.status, NodeState.BUSY)
+
+
+def _node(load: pb.NodeLoad, info: pb.NodeInfo, now: float) -> Node:
+    state = _state(load, now - info.started_ms / 1000)
     gangs = frozenset(key[4:] for key in load.dynamic_labels if key.startswith("_PG_"))
     # GCS knows at once where it put a gang, but hears what is left of the node up to a second
     # later. Until then, the room that the gang took would be counted again.
@@ -101,11 +111,11 @@ def _legacy_floor(stored: bytes | None) -> tuple[Request, ...] | None:
 
 
 def read_state(
-    status: pb.ClusterStatus, infos: pb.NodeList, legacy_floor: bytes | None
+    status: pb.ClusterStatus, infos: pb.NodeList, legacy_floor: bytes | None, now: float
 ) -> GcsState:
     resources, report = status.resources, status.report
     by_id = {info.id: info for info in infos.nodes}
-    nodes = (_node(load, by_id.get(load.id, pb.NodeInfo())) for load in resources.nodes)
+    nodes = (_node(load, by_id.get(load.id, pb.NodeInfo()), now) for load in resources.nodes)
     floor = [(entry.shape, entry.count) for part in resources.floors for entry in part.shapes]
     return GcsState(
         session=resources.session,
