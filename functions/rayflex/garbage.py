@@ -18,3 +18,11 @@ def collecting_no_garbage() -> Iterator[None]:
         yield
     finally:
         gc.enable()
+
+
+@contextmanager
+def kept_for_good() -> Iterator[None]:
+    """For a large import. Nothing that exists at its end is ever looked at, so use it only once."""
+    with collecting_no_garbage():
+        yield
+        gc.freeze()

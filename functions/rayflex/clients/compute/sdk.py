@@ -6,7 +6,11 @@ the package is registered without running its `__init__`, which runs if anyone a
 
 import importlib.util
 import sys
+from functools import cache
+from types import ModuleType
 from typing import Any
+
+from rayflex.garbage import kept_for_good
 
 PACKAGE = "google.cloud.compute_v1"
 
@@ -31,12 +35,19 @@ def _register_unopened() -> None:
 _register_unopened()
 
 
-def message(name: str) -> Any:
+@cache
+def _messages() -> ModuleType:
     """Building the classes takes over half a second, so it waits until one is needed."""
-    return getattr(importlib.import_module(f"{PACKAGE}.types.compute"), name)
+    with kept_for_good():
+        return importlib.import_module(f"{PACKAGE}.types.compute")
+
+
+def message(name: str) -> Any:
+    return getattr(_messages(), name)
 
 
 def client_class(service: str) -> Any:
     """Of a service such as `zone_operations`."""
+    _messages()
     module = importlib.import_module(f"{PACKAGE}.services.{service}")
     return getattr(module, f"{service.title().replace('_', '')}Client")
