@@ -23,7 +23,7 @@ from tests.support.kuberay.control_plane import ControlPlane
 from tests.support.kuberay.crowd import crowded_cluster
 from tests.support.world import KEY
 
-REPEATS, MACHINES = 5, 2000
+REPEATS, MACHINES = 15, 2000
 USUAL = "import google.cloud.compute_v1, google.cloud.pubsub_v1, google.cloud.firestore, kubernetes"
 HANDLE = """
 import functions_framework, sys
@@ -42,8 +42,9 @@ def cpu(code, environment=None, stdin=""):
 
 
 def compared(what, ours, peer, most):
+    """A shared core has two speeds, and a median of a few runs may be of either. So means."""
     pairs = [(ours(), cpu(peer)) for _ in range(REPEATS)]
-    own, other = (statistics.median(each) for each in zip(*pairs, strict=True))
+    own, other = (statistics.mean(each) for each in zip(*pairs, strict=True))
     print(f"{what}: {own:.2f} s against {other:.2f} s, {own / other:.2f} times (at most {most})")
     return [f"cold start: {what}"] * (own / other > most)
 
@@ -87,14 +88,14 @@ def within_memory(platform, found):
 
 
 def run():
-    print(f"CPU time, the median of {REPEATS}; Firestore and Pub/Sub are the emulators")
+    print(f"CPU time, the mean of {REPEATS}; Firestore and Pub/Sub are the emulators")
     yield from compared(
         "importing main", lambda: cpu("import main"), "import functions_framework", 1.5
     )
     with scratch_folder() as folder, closing(Processes(folder / "logs")) as processes:
         emulators = Emulators(processes)
         with installation(folder / "small", emulators) as deployed:
-            deployed.up({"min_workers": REPEATS}, adopt=REPEATS, start=False)
+            deployed.up({"min_workers": REPEATS}, adopt=REPEATS, start=False, max_workers=REPEATS)
             deployed.emit = lambda event: None
             yield from compared("a handled preemption", lambda: preemption(deployed), USUAL, 0.75)
         with installation(folder / "vms", emulators) as deployed:

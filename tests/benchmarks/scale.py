@@ -3,7 +3,7 @@
 import subprocess
 import sys
 from contextlib import ExitStack, closing
-from statistics import median
+from statistics import mean
 
 from rayflex.sandbox.processes import Processes
 from rayflex.sandbox.ray_nodes import own_environment
@@ -14,7 +14,7 @@ from tests.support.kuberay.control_plane import ControlPlane
 from tests.support.kuberay.crowd import crowded_cluster
 from tests.support.world import KEY
 
-SIZES, MOST = (1000, 10_000), 12
+SIZES, MOST, TURNS = (1000, 10_000), 12, 5
 # The first round loads the clients. The last is traced, which slows it.
 ROUNDS = """
 import main, sys, time, timeit, tracemalloc
@@ -61,8 +61,8 @@ def run():
         with ExitStack() as stack:
             clusters = [make(stack, stack.enter_context(scratch_folder()), n) for n in SIZES]
             # In turns, so that the machine's other work weighs on both alike.
-            turns = [[measured(*cluster) for cluster in clusters] for _ in range(3)]
+            turns = [[measured(*cluster) for cluster in clusters] for _ in range(TURNS)]
         for index, unit in enumerate(("CPU s", "MiB")):
-            small, large = (median(turn[size][index] for turn in turns) for size in (0, 1))
+            small, large = (mean(turn[size][index] for turn in turns) for size in (0, 1))
             print(f"{platform}, {unit}: {small:.2f} and {large:.2f}, {large / small:.1f} times")
             yield from [f"scale: {platform}, {unit}"] * (large / small > MOST)
