@@ -107,6 +107,22 @@ print(compute_v1.DisksClient.__name__)
     assert python(code) == ["1", "DisksClient"]
 
 
+def test_computes_classes_are_kept_from_the_collector_and_later_garbage_is_not():
+    code = """
+import gc, weakref
+from rayflex.clients.compute import sdk
+kind = sdk.message("Instance")
+print(gc.isenabled(), any(each is kind for each in gc.get_objects()))
+cycle = lambda: None
+cycle.own, gone = cycle, weakref.ref(cycle)
+del cycle
+sdk.client_class("instances")
+gc.collect()
+print(gone())
+"""
+    assert python(code) == ["True", "False", "None"]
+
+
 def test_the_installations_token_and_certificates_may_be_in_secret_manager(world):
     names = ("RAY_AUTH_TOKEN_PATH", *TLS_FILES)
     environment = {name: f"projects/p/secrets/{name}/versions/1" for name in names}
