@@ -33,6 +33,12 @@ def set_(kube, monkeypatch, capsys):
     return run
 
 
+def until_the_new_head(kube):
+    """The operator runs while the old head terminates, and so it has seen the new spec by then."""
+    kube.operator.reconcile()
+    kube.step(3)
+
+
 def test_settings_are_merged_and_a_bad_one_changes_nothing(kube, set_):
     kube.create("assist", policy="idle_timeout = 5 mute=true")
     kube.kubectl("annotate", "namespace", kube.namespace, f"{POLICY}=spare=1, mute=false")
@@ -89,7 +95,7 @@ def test_it_hands_over_only_with_consent_and_the_right_to_finish(kube, set_):
     assert (kube.cluster["spec"], annotation(kube.cluster, MODE)) == (spec, "assist")
 
     assert "RESTARTS RAY, and ends its running jobs" in set_("mode=manage", "--yes")
-    kube.step(3)
+    until_the_new_head(kube)
     kube.ray.want(1)
     kube.step(3)
     assert kube.named("head") not in ([], heads)
@@ -103,7 +109,7 @@ def test_a_handover_whose_spec_is_changed_already_still_restarts_the_head(kube, 
     heads, no_monitor = kube.named("head"), "/spec/headGroupSpec/rayStartParams/no-monitor"
     kube.edit(("/spec/enableInTreeAutoscaling", False), (no_monitor, "true"))
     assert "RESTARTS RAY" in set_("mode=manage", "--yes")
-    kube.step(3)
+    until_the_new_head(kube)
 
     assert kube.named("head") not in ([], heads) and "It is so already" in set_("mode=manage")
 
