@@ -16,7 +16,8 @@ def settled(kube, *groups, **spec):
 
 
 def moves(kube):
-    for _ in range(2):
+    """The real operator comes back 2 s after it writes a status, and a move may last 0.8 s."""
+    for _ in range(3):
         kube.cluster_moves()
 
 
@@ -67,7 +68,6 @@ def test_a_terminating_pod_that_is_not_named_still_counts(kube):
 
 def test_an_edit_that_changes_no_status_leaves_the_observed_generation_behind(kube):
     settled(kube)
-    kube.cluster_moves()
     kube.edit((f"{GROUP}/scaleStrategy", {"workersToDelete": ["gone"]}))
     moves(kube)
 

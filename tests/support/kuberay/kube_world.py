@@ -280,7 +280,7 @@ class KubeWorld:
         self.ray.tick()
 
     def until_it_says(self, type):
-        """After a conflict, the real operator waits some seconds."""
+        """The real operator rests for 2 s after each status that it writes."""
         wait_for(type, lambda: self.cluster_moves() or holds(self.cluster, type))
 
     def step(self, times=1, *, seconds=1):

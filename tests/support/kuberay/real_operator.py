@@ -12,7 +12,7 @@ from rayflex.sandbox.processes import Processes, free_port, wait_for
 from rayflex.sandbox.ray_nodes import own_environment
 from tests.support.kuberay.stand_in.clusters import Operator
 
-QUIET = 0.8  # seconds without a write, after which it has done what it would do
+QUIET = 0.8  # seconds without a write, after which it has answered every change
 
 
 class _Proxy(BaseHTTPRequestHandler):
