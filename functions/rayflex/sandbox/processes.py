@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
@@ -14,6 +15,7 @@ from rayflex.sandbox.reaper import kill_sessions, signal_sessions
 
 T = TypeVar("T")
 Process = subprocess.Popen[str]
+_given_ports: deque[int] = deque(maxlen=1000)
 
 
 class SandboxError(Exception):
@@ -30,8 +32,13 @@ def wait_for(what: str, look: Callable[[], T | None], seconds: float = 90) -> T:
 
 
 def free_port() -> int:
+    """Not a recent one: until its server listens, the kernel may choose it again."""
     with socket.create_server(("127.0.0.1", 0)) as server:
-        return int(server.getsockname()[1])
+        port: int = server.getsockname()[1]
+        if port in _given_ports:
+            return free_port()
+        _given_ports.append(port)
+        return port
 
 
 def is_listening(port: int) -> bool:

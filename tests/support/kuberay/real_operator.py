@@ -8,7 +8,7 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from rayflex.platforms.kuberay.api import path
-from rayflex.sandbox.processes import Processes, free_port, wait_for
+from rayflex.sandbox.processes import Processes, wait_for
 from rayflex.sandbox.ray_nodes import own_environment
 from tests.support.kuberay.stand_in.clusters import Operator
 
@@ -50,8 +50,8 @@ class RealOperator(Operator):
             self._processes.kill(self._process)
         flags = [
             "--enable-leader-election=false",
-            f"--metrics-addr=127.0.0.1:{free_port()}",
-            f"--health-probe-bind-address=127.0.0.1:{free_port()}",
+            "--metrics-addr=127.0.0.1:0",
+            "--health-probe-bind-address=127.0.0.1:0",
             f"--watch-namespace={self.namespace}",
         ]
         settings = {
@@ -78,6 +78,7 @@ class RealOperator(Operator):
         self._process.send_signal(signal.SIGCONT)
 
     def reconcile(self):
+        assert self._process.poll() is None, f"The operator has exited: {self._said()[-500:]}"
         if self._runs:
             return
         self._process.send_signal(signal.SIGCONT)
