@@ -29,7 +29,8 @@ WITH_AN_ACTOR = {
     "notice_drained": Row(partial(trials.notice, drain=True), our_trials=1),
 }
 ROWS = WITH_AN_ACTOR | {
-    "demand_at_rest": Row(trials.demand, 11, 11, sooner=1),
+    # Where the trials start moves a median by up to half their spacing, and the sides are close.
+    "demand_at_rest": Row(trials.demand, 21, 21, sooner=1),
     "plain_task": Row(trials.plain_task, 1, 1),
     "lost_head": Row(trials.lost_head, 1, 1, within=trials.HEAD_WAIT),
 }
