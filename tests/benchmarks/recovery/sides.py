@@ -1,6 +1,7 @@
 """One cluster of real Ray on the Compute stand-in, under Ray's autoscaler or under Rayflex."""
 
 import json
+import signal
 import time
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from rayflex.platforms.compute.launcher.file import read_launcher_file
 from rayflex.sandbox.driver import Driver
 from rayflex.sandbox.processes import free_port, wait_for
 from rayflex.sandbox.ray_nodes import own_environment
+from rayflex.sandbox.reaper import signal_sessions
 from rayflex.sandbox.sandbox import Sandbox, create_head, sandbox
 from rayflex.settings import read_settings
 from tests.support.files import ROOT, launcher, node_type
@@ -59,6 +61,12 @@ class Side:
     def live_nodes(self):
         with self.gcs() as gcs:
             return {n.instance: n for n in gcs.read().nodes if n.alive and not n.is_head}
+
+    def pause_head(self, seconds):
+        head = {self.box.nodes._nodes[self.box.cloud.made[0].id].pid}
+        signal_sessions(head, signal.SIGSTOP)
+        time.sleep(seconds)
+        signal_sessions(head, signal.SIGCONT)
 
     def end(self, vm):
         """Between measurements, so that neither side is waited for."""

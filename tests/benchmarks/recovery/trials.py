@@ -66,6 +66,16 @@ def _wait_until(side, phase):
         time.sleep((phase * side.period - time.time()) % side.period)
 
 
+def _shift_load_reports(side, phase):
+    """GCS learns of demand once a second, and a run's looks would all come equally long after.
+
+    A pause of over a second starts that timer anew. With 21 trials, 13 spreads the two phases
+    evenly over each other.
+    """
+    _wait_until(side, 0.05)
+    side.pause_head(1 + 13 * phase % 1)
+
+
 def _next_launch(side, since):
     made = wait_for("a launch", lambda: [v for v in side.box.cloud.made if v.created > since], 120)
     return made[0]
@@ -113,6 +123,7 @@ def notice(side, phase, *, drain=False):
 def demand(side, phase):
     """From asking for an actor that fits no machine until Compute is asked for a VM."""
     side.settle()
+    _shift_load_reports(side, phase)
     _wait_until(side, phase)
     with mock.patch.object(side.box.cloud, "boot_time", 0):  # which is not measured
         start = time.time()
